@@ -98,7 +98,7 @@ def best_threshold(
     no_answer_scores: Mapping[str, float],
     metric: str = "f1",
 ) -> tuple[float, float]:
-    """The best score, in percent, of abstaining wherever `no_answer_score > threshold`, and the threshold that gives it.
+    """The best score, in percent, of abstaining wherever `no_answer_score > threshold`, and that threshold.
 
     `predictions` holds the best non-empty spans. Questions with equal no-answer scores fall on the same side, so the
     threshold does reach the score. Of equally good thresholds the lowest wins. `metric` is "exact" or "f1".
