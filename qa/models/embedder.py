@@ -20,12 +20,13 @@ class Embedder(keras.layers.Layer):
     Args:
         settings: the reader's.
         projection: the activation of a dense layer to `hidden_size`, or None for no such layer.
+        dropout: the fraction of units dropped in training, before that layer.
 
     Shapes:
         ids [W], characters [W, L] -> [W, width]
     """
 
-    def __init__(self, settings: ReaderSettings, projection: str | None, **kwargs: Any) -> None:
+    def __init__(self, settings: ReaderSettings, projection: str | None, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.vectors = WordEmbedding(
             settings.vocabulary_size,
@@ -35,7 +36,7 @@ class Embedder(keras.layers.Layer):
             name="vectors",
         )
         self.char_cnn = CharCNN(settings.hidden_size, name="char_cnn") if settings.char_cnn else None
-        self.dropout = keras.layers.Dropout(settings.dropout, name="dropout")
+        self.dropout = keras.layers.Dropout(dropout, name="dropout")
         self.projection = self.batch_norm = None
         if projection:
             # An orthogonal start keeps the angles between word vectors, and with them which words are alike.

@@ -48,7 +48,8 @@ class WordNetwork(keras.Model):
         encoder_class = find_encoder(settings.encoder)
         _refuse_unused(settings, encoder_class)
         self.settings = settings
-        self.embedder = Embedder(settings, encoder_class.projection, name="embedder")
+        word_dropout = settings.dropout if encoder_class.drops_words else 0.0
+        self.embedder = Embedder(settings, encoder_class.projection, word_dropout, name="embedder")
         self.match_features = MatchFeatures(name="match_features")
         self.encoder = encoder_class(settings)
         self.self_matching = None

@@ -10,8 +10,8 @@ from qa.settings import ReaderSettings
 
 # Normalised vectors make the affinities start as SHARPNESS times a cosine. A word meets itself at a cosine near 1, so
 # from the first step a word that the other text holds outscores the sentinel, and most others do not.
-SHARPNESS = 12.0
-SENTINEL_COSINE = 0.75
+SHARPNESS = 16.0
+SENTINEL_COSINE = 0.87
 
 
 @register_encoder("coattention")
@@ -23,6 +23,7 @@ class CoattentionEncoder(Encoder):
 
     options = ("cell", "match_features", "learned_attention")
     projection = "tanh"
+    drops_words = False  # that would lower the cosines in training alone, and so mislead the sentinel
 
     def __init__(self, settings: ReaderSettings) -> None:
         super().__init__(settings)

@@ -51,11 +51,13 @@ class Encoder(keras.layers.Layer):
             that does not place it itself.
         projection: the activation of a dense layer to `hidden_size` that each word goes through first, or None.
             `batch_norm` applies to that layer.
+        drops_words: whether dropout also falls on the word vectors.
         dropout: a dropout layer for sequences, as the settings describe it.
     """
 
     options: ClassVar[tuple[str, ...]] = ()
     projection: ClassVar[str | None] = None
+    drops_words: ClassVar[bool] = True
 
     def __init__(self, settings: ReaderSettings) -> None:
         super().__init__(name="encoder")
