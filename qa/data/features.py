@@ -1,0 +1,67 @@
+"""Questions and passages as tokens and windows, ready to be batched."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qa.data.tokenizers import Tokenizer
+from qa.data.windows import Arrays
+from qa.errors import InputError
+from qa.limits import MAX_TEXT_CHARACTERS
+from qa.settings import ReaderSettings
+
+logger = logging.getLogger(__name__)
+Pair = tuple[str, str]  # a question and its context
+
+
+@dataclass(frozen=True)
+class Features:
+    """Each distinct text is tokenised and stored once. A window is a few numbers that point into `tokens`."""
+
+    tokenizer: Tokenizer
+    tokens: Arrays  # see `join_tokens`
+    windows: Arrays  # see `Tokenizer.windows`
+    contexts: np.ndarray  # (pairs,) the text of each pair's context
+
+    def __len__(self) -> int:
+        return len(self.windows["pair"])
+
+    def batch(self, rows: np.ndarray, pad_to: int = 0) -> Arrays:
+        """The padded batch of the windows numbered `rows`."""
+        batch = self.tokenizer.compact(self.tokenizer.batch(np, self.tokens, select(self.windows, rows), pad_to))
+        return {name: array if array.dtype == bool else array.astype(np.int32) for name, array in batch.items()}
+
+    def covering_tokens(
+        self, pair: int, starts: np.ndarray | int, ends: np.ndarray | int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first and last token of spans of characters in a pair's context. Last is before first if there is none."""
+        first = self.tokens["text_first"][self.contexts[pair]]
+        own = slice(first, first + self.tokens["text_count"][self.contexts[pair]])
+        return (
+            first + self.tokens["ends"][own].searchsorted(np.asarray(starts, np.int32), side="right"),
+            first + self.tokens["starts"][own].searchsorted(np.asarray(ends, np.int32), side="left") - 1,
+        )
+
+
+def select(arrays: Arrays, rows: np.ndarray) -> Arrays:
+    return {name: array[rows] for name, array in arrays.items()}
+
+
+def prepare(pairs: Sequence[Pair], tokenizer: Tokenizer, settings: ReaderSettings) -> Features:
+    """Tokenise the pairs and cut their windows. A pair with a blank question or context gets no window."""
+    numbers: dict[str, int] = {}
+
+    def number(text: str) -> int:
+        if len(text) > MAX_TEXT_CHARACTERS:
+            raise InputError(f"A text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
+        return numbers.setdefault(text if text and not text.isspace() else "", len(numbers))
+
+    questions = np.array([number(question.strip()) for question, _ in pairs], np.int32)
+    contexts = np.array([number(context) for _, context in pairs], np.int32)
+    tokens = tokenizer.tokenize(list(numbers))
+    limit = tokenizer.question_limit(settings)
+    if too_long := np.count_nonzero(tokens["text_count"][np.unique(questions)] > limit):
+        logger.warning("Cut %d long question(s) to the limit of %d tokens.", too_long, limit)
+    return Features(tokenizer, tokens, tokenizer.windows(np, settings, tokens, questions, contexts), contexts)

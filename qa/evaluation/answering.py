@@ -1,0 +1,34 @@
+"""From what a reader found to predictions and their scores."""
+
+from collections.abc import Sequence
+
+from qa.answers import Candidates, Scoring
+from qa.data.examples import Example
+from qa.evaluation.scoring import evaluate
+
+CERTAIN = 1e4  # the doubt where there is no span at all; finite, so that a threshold next to it is too
+
+
+def predictions(
+    examples: Sequence[Example], found: Sequence[Candidates], scoring: Scoring, min_score: float = 0.0
+) -> dict[str, str]:
+    """The best answer to each id."""
+    return {
+        example.id: scoring.answers(each, example.context, 1, min_score)[0].text
+        for example, each in zip(examples, found, strict=True)
+    }
+
+
+def no_answer_evidence(
+    examples: Sequence[Example], found: Sequence[Candidates]
+) -> tuple[dict[str, str], dict[str, float]]:
+    """By id: the best span, had the reader to answer, and its doubt."""
+    doubts = {example.id: min(each.doubt, CERTAIN) for example, each in zip(examples, found, strict=True)}
+    return predictions(examples, found, Scoring()), doubts
+
+
+def evaluate_candidates(
+    examples: Sequence[Example], found: Sequence[Candidates], scoring: Scoring, min_score: float = 0.0
+) -> dict[str, float]:
+    spans, doubts = no_answer_evidence(examples, found)
+    return evaluate(examples, predictions(examples, found, scoring, min_score), doubts, spans=spans)

@@ -1,0 +1,63 @@
+"""The per-token half of a transformer layer."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+
+@keras.saving.register_keras_serializable(package="spanqa")
+class FeedForward(keras.layers.Layer):
+    """Two dense layers, a residual connection and layer normalisation, as in BERT (Devlin et al., 2019).
+
+    Args:
+        units: the size between the two dense layers.
+        activation: the name of the activation between them.
+        dropout: the fraction of the update dropped in training.
+        epsilon: of the normalisation.
+        kernel_initializer: of both dense layers.
+
+    Shapes:
+        (batch, tokens, width) -> the same.
+
+    Example:
+        >>> FeedForward(units=64)(keras.ops.ones((2, 7, 16))).shape
+        (2, 7, 16)
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: str = "gelu",
+        dropout: float = 0.0,
+        epsilon: float = 1e-12,
+        kernel_initializer: str = "glorot_uniform",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.units, self.activation, self.dropout = units, activation, dropout
+        self.epsilon, self.kernel_initializer = epsilon, kernel_initializer
+        self.supports_masking = True
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        self.width = input_shape[-1]
+        dense = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
+        self.expand = keras.layers.Dense(self.units, self.activation, name="expand", **dense)
+        self.contract = keras.layers.Dense(self.width, name="contract", **dense)
+        self.drop = keras.layers.Dropout(self.dropout, name="drop", dtype=self.dtype_policy)
+        self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, name="norm", dtype=self.dtype_policy)
+        self.expand.build((None, self.width))
+        self.contract.build((None, self.units))
+        self.norm.build((None, self.width))
+
+    def call(self, sequences: Any, training: bool | None = None) -> Any:
+        flat = ops.reshape(sequences, (-1, self.width))
+        update = self.drop(self.contract(self.expand(flat)), training=training)
+        return ops.reshape(self.norm(flat + update), ops.shape(sequences))
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("units", "activation", "dropout", "epsilon", "kernel_initializer")
+        return super().get_config() | {name: getattr(self, name) for name in names}

@@ -1,0 +1,71 @@
+"""The attention half of a transformer layer."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+HIDDEN_SCORE = -30_000.0  # finite in float16, and its exponential is zero in every precision
+
+
+@keras.saving.register_keras_serializable(package="spanqa")
+class SelfAttention(keras.layers.Layer):
+    """Multi-head self-attention, a residual connection and layer normalisation, as in BERT (Devlin et al., 2019).
+
+    Args:
+        heads: attention heads; they divide the width of the input.
+        dropout: the fraction of the update dropped in training.
+        epsilon: of the normalisation.
+        kernel_initializer: of both dense layers.
+
+    Shapes:
+        (batch, tokens, width) -> the same. No token attends to a masked one.
+
+    Example:
+        >>> SelfAttention(heads=4)(keras.ops.ones((2, 7, 16))).shape
+        (2, 7, 16)
+    """
+
+    def __init__(
+        self,
+        heads: int,
+        dropout: float = 0.0,
+        epsilon: float = 1e-12,
+        kernel_initializer: str = "glorot_uniform",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.heads, self.dropout, self.epsilon, self.kernel_initializer = heads, dropout, epsilon, kernel_initializer
+        self.supports_masking = True
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        self.width = input_shape[-1]
+        if self.width % self.heads:
+            raise ValueError(f"{self.heads} heads do not divide a width of {self.width}.")
+        dense = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
+        self.query_key_value = keras.layers.Dense(3 * self.width, name="query_key_value", **dense)
+        self.projection = keras.layers.Dense(self.width, name="projection", **dense)
+        self.drop = keras.layers.Dropout(self.dropout, name="drop", dtype=self.dtype_policy)
+        self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, name="norm", dtype=self.dtype_policy)
+        for layer in (self.query_key_value, self.projection, self.norm):
+            layer.build((None, self.width))
+
+    def call(self, sequences: Any, mask: Any = None, training: bool | None = None) -> Any:
+        batch, tokens, _ = ops.shape(sequences)
+        size = self.width // self.heads
+        flat = ops.reshape(sequences, (-1, self.width))  # TensorFlow fuses bias and activation into 2-D products only
+        projected = ops.reshape(self.query_key_value(flat), (batch, tokens, 3, self.heads, size))
+        query, key, value = ops.unstack(ops.transpose(projected, (2, 0, 3, 1, 4)), 3)  # (batch, heads, tokens, size)
+        scores = ops.einsum("bhqs,bhks->bhqk", query * size**-0.5, key)
+        if mask is not None:
+            scores += ops.cast(ops.where(mask, 0.0, HIDDEN_SCORE), scores.dtype)[:, None, None, :]
+        attended = ops.transpose(ops.matmul(ops.softmax(scores), value), (0, 2, 1, 3))  # (batch, tokens, heads, size)
+        update = self.drop(self.projection(ops.reshape(attended, (-1, self.width))), training=training)
+        return ops.reshape(self.norm(flat + update), (batch, tokens, self.width))
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("heads", "dropout", "epsilon", "kernel_initializer")
+        return super().get_config() | {name: getattr(self, name) for name in names}

@@ -1,0 +1,1 @@
+"""Training a reader. `loop.train` is the place to start reading."""

@@ -1,0 +1,146 @@
+"""The training loop."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tqdm.auto import tqdm
+
+from qa.data.pipeline import training_dataset
+from qa.errors import InputError
+from qa.files import StrPath
+from qa.training.checkpoints import Checkpoints
+from qa.training.devices import Devices
+from qa.training.job import Job, prepare_job
+from qa.training.metrics import Metrics
+from qa.training.run_folder import RunFolder
+from qa.training.step import TrainingStep
+
+logger = logging.getLogger(__name__)
+
+
+def train(train_dir: StrPath, **settings: Any) -> Path:
+    """Train a reader in the folder `train_dir`, or resume the run that is there. Return its best checkpoint.
+
+    Args:
+        settings: fields of `ReaderSettings` and `TrainingSettings`, which are the command line's flags.
+
+    Example:
+        >>> reader = qa.Reader.load(qa.train("runs/mine", init_from="bundled", train_path="labels.csv"))
+    """
+    given = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
+    devices = Devices(given.get("strategy", "single"))
+    run = RunFolder(Path(train_dir), devices.chief)
+    with run.claimed():
+        with devices.strategy.scope():
+            job = prepare_job(run, given, devices.default_precision())
+            training_step = TrainingStep(job.reader.network, job.settings, job.schedule, devices)
+        logger.info("Training %s on %s in %s.", job.reader.settings.model, devices, job.settings.precision)
+        _run(job, run, training_step, devices)
+    return run.best_path
+
+
+def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices) -> None:
+    settings, variables = job.settings, training_step.variables()
+    checkpoints = Checkpoints(run.checkpoint_path, settings.keep)
+    step, seconds = checkpoints.restore(variables)
+    if devices.total(step) != step * devices.total(1):
+        raise InputError(f"The workers resume from different steps. They must all see the same {run.path}.")
+    if step:
+        logger.info("Resuming from step %d.", step)
+    if run.chief:
+        checkpoints.set_aside_after(step)
+    run.save_flags(job.flags)
+    metrics = Metrics(run, step)
+
+    def validate() -> dict[str, float]:
+        with training_step.average.applied():
+            return job.validation(step) if run.chief else {}
+
+    if job.fine_tunes and not run.best():  # the reader to beat
+        metrics.write(0, **validate())
+
+    dataset = training_dataset(job.batches, step, devices.local, devices.count)
+    take_step = tf.function(training_step, input_signature=[dataset.element_spec], autograph=False)
+    batches = iter(dataset)
+    total = job.last_step if math.isfinite(job.last_step) else None
+    with _stop_signals() as signals, tqdm(initial=step, total=total, unit="step", disable=not run.chief) as bar:
+        stop = step >= job.last_step or bool(devices.total(_out_of_patience(job, step)))
+        while not stop:
+            began = time.perf_counter()
+            figures = {name: float(value) for name, value in take_step(next(batches)).items()}
+            _check_finite(figures, step, settings.precision)
+            step, took = step + 1, time.perf_counter() - began
+            seconds += took
+            metrics.add(figures, job.batches.questions_per_step, took)
+            bar.set_postfix(loss=f"{figures['loss']:.3f}", refresh=False)
+            bar.update()
+
+            stop = step >= job.last_step or bool(devices.total(len(signals)))
+            if run.chief and (stop or step % settings.save_every == 0):
+                checkpoints.save(variables, step, seconds)
+            scores = validate() if stop or step % job.eval_every == 0 else {}
+            if scores or step % settings.print_every == 0:
+                progress = {"epoch": step / job.batches.steps_per_epoch, "training_seconds": seconds}
+                metrics.write(step, learning_rate=float(job.schedule(step - 1)), **progress, **scores)
+            if not stop and step % job.eval_every == 0 and devices.total(_out_of_patience(job, step)):
+                logger.info("Stopping early: %d validations brought no better F1.", settings.patience)
+                stop = True
+                if run.chief:
+                    checkpoints.save(variables, step, seconds)
+    if run.chief:
+        if not signals and not metrics.validated(step):  # killed between the last checkpoint and its validation
+            metrics.write(step, **validate())
+        best = job.validation.best
+        logger.info(
+            "The best reader, with validation F1 %.2f at step %d, is in %s.", best["f1"], best["step"], run.best_path
+        )
+    devices.total(0)  # no worker leaves before the chief is done
+    if signals:
+        signal.raise_signal(signals[0])
+
+
+def _out_of_patience(job: Job, step: int) -> bool:
+    waited = step // job.eval_every - job.validation.best["step"] // job.eval_every
+    return job.validation.run.chief and 0 < job.settings.patience <= waited
+
+
+def _check_finite(figures: dict[str, float], step: int, precision: str) -> None:
+    if precision == "mixed_float16" and not math.isfinite(figures["gradient_norm"]):
+        del figures["gradient_norm"]  # an overflow, for which loss scaling has skipped the step
+    for name, value in figures.items():
+        if not math.isfinite(value):
+            raise InputError(
+                f"The {name.replace('_', ' ')} became {'NaN' if math.isnan(value) else 'infinite'} at step {step + 1}. "
+                "The checkpoints are from before that. Try a lower --learning_rate, or --precision=float32."
+            )
+
+
+@contextmanager
+def _stop_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM, so that the loop can save before it stops. A second signal acts at once."""
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.getsignal(number) for number in numbers}
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def note(number: int, frame: Any) -> None:
+        received.append(number)
+        restore()
+
+    for number in numbers:
+        signal.signal(number, note)
+    try:
+        yield received
+    finally:
+        restore()

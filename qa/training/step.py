@@ -1,0 +1,65 @@
+"""One training step, as a `tf.function`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from qa.data.windows import Arrays
+from qa.models.networks import by_name
+from qa.settings import TrainingSettings
+from qa.training.averaging import MovingAverage
+from qa.training.devices import Devices
+from qa.training.losses import inversion_rate, l2_penalty, span_loss
+from qa.training.optimizers import Schedule, build_optimizer
+
+FUSED_UPDATE_WEIGHTS = 3_000_000  # from here on, compiling Adam's update repays its start-up on a CPU
+
+
+class TrainingStep:
+    """Call it with a batch for each local device. Build it in the scope of the devices' strategy."""
+
+    def __init__(self, network: keras.Model, settings: TrainingSettings, schedule: Schedule, devices: Devices) -> None:
+        self.network, self.settings, self.devices = network, settings, devices
+        self.optimizer = build_optimizer(network, schedule)
+        self.average = MovingAverage(network.trainable_weights, settings.ema_decay)
+        large = sum(weight.numpy().size for weight in network.trainable_weights) >= FUSED_UPDATE_WEIGHTS
+        fuse = large and devices.kind == "single" and not devices.gpus
+        self.update = (
+            tf.function(self.optimizer.apply, jit_compile=True, autograph=False) if fuse else self.optimizer.apply
+        )
+
+    def __call__(self, parts: Sequence[Arrays]) -> dict[str, Any]:
+        strategy = self.devices.strategy
+        figures = strategy.run(self._on_each_device, (self.devices.spread(parts),))
+        self.average.update(self.optimizer.iterations)
+        return {name: strategy.experimental_local_results(value)[0] for name, value in figures.items()}
+
+    def _on_each_device(self, batch: Arrays) -> dict[str, Any]:
+        weights = self.network.trainable_weights
+        with tf.GradientTape() as tape:
+            outputs = self.network(batch, training=True)
+            loss = span_loss(outputs, batch) + l2_penalty(self.network, self.settings.l2) / self.devices.count
+            scaled_loss = self.optimizer.scale_loss(loss)  # changes nothing outside float16
+        gradients = tape.gradient(scaled_loss, weights, unconnected_gradients="zero")
+        gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        figures = {"loss": loss, "inversion_rate": inversion_rate(outputs, batch)}
+        if self.devices.count > 1:  # clipping needs the whole batch's gradient, so sum before it
+            gradients, figures = tf.distribute.get_replica_context().all_reduce("SUM", (gradients, figures))
+
+        norm = tf.linalg.global_norm(gradients) / self.optimizer.scale_loss(tf.constant(1.0))
+        factor = tf.minimum(1.0, self.settings.max_gradient_norm / norm) if self.settings.max_gradient_norm else 1.0
+        self.update(
+            [gradient * (factor / self.devices.count) for gradient in gradients]
+        )  # Keras sums the devices again
+        return figures | {"gradient_norm": norm}
+
+    def variables(self) -> dict[str, keras.Variable]:
+        """All that a resume needs: weights, dropout seeds, optimizer and averages, but no frozen word vectors."""
+        changing = [variable for variable in self.network.variables if variable.name != "frozen_vectors"]
+        return {
+            **by_name(changing),
+            **{f"optimizer/{number}": variable for number, variable in enumerate(self.optimizer.variables)},
+            **{f"average/{number}": variable for number, variable in enumerate(self.average.variables)},
+        }
