@@ -15,7 +15,7 @@ from qa.files import StrPath
 logger = logging.getLogger(__name__)
 
 IDS_SHOWN = 5
-NOTICES = {
+NOTICES: dict[Outcome | str, tuple[int, str]] = {
     Outcome.REPAIRED: (logging.WARNING, "wrong answer offsets repaired"),
     Outcome.GUESSED: (logging.WARNING, "answers with no start that occur more than once, put at the first place"),
     Outcome.ABSENT: (logging.WARNING, "answers not in their context, which are scored but not trained on"),
