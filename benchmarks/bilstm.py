@@ -1,0 +1,123 @@
+"""Time one recurrent layer's forward and backward pass: SpanQA, stock Keras and PyTorch.
+
+    python benchmarks/bilstm.py --torch_python /path/to/python
+
+Each contender runs in a process of its own, stock Keras with TensorFlow's default settings. A step yields the
+gradients of the input and of every weight. No row is padded, and only SpanQA is given a mask and shapes that are
+unknown at trace time. Prints one JSON line per size, with the best of `--repeats` steps in milliseconds.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Size(NamedTuple):
+    cell: str
+    bidirectional: bool
+    batch: int
+    steps: int
+    width: int
+    units: int
+
+
+SIZES = {
+    "bilstm": Size("lstm", True, 32, 144, 256, 128),
+    "bigru": Size("gru", True, 32, 144, 256, 128),
+    "coattention_fusion": Size("lstm", True, 64, 144, 150, 50),
+    "coattention_decoder": Size("lstm", False, 64, 144, 1, 300),
+    "bidaf_context": Size("lstm", True, 16, 144, 200, 100),
+    "bidaf_modelling": Size("lstm", True, 32, 144, 800, 100),
+}
+
+
+def tensorflow_step(layer: Any, size: Size, masked: bool) -> Callable[[], object]:
+    import tensorflow as tf
+
+    sequences = tf.random.normal([size.batch, size.steps, size.width])
+    mask = tf.ones([size.batch, size.steps], tf.bool)
+    layer.build(tuple(sequences.shape))
+    leading = [None, None] if masked else [size.batch, size.steps]
+
+    @tf.function(input_signature=[tf.TensorSpec([*leading, size.width]), tf.TensorSpec(leading, tf.bool)])
+    def step(sequences: tf.Tensor, mask: tf.Tensor) -> list[tf.Tensor]:
+        with tf.GradientTape() as tape:
+            tape.watch(sequences)
+            loss = tf.reduce_sum(tf.square(layer(sequences, mask=mask if masked else None)))
+        return tape.gradient(loss, [sequences, *layer.trainable_variables])
+
+    return lambda: step(sequences, mask)
+
+
+def spanqa_step(size: Size) -> Callable[[], object]:
+    from qa.layers.recurrent import Recurrent
+
+    return tensorflow_step(Recurrent(size.units, size.cell, size.bidirectional), size, masked=True)
+
+
+def keras_step(size: Size) -> Callable[[], object]:
+    import keras
+
+    layer = getattr(keras.layers, size.cell.upper())(size.units, return_sequences=True)
+    return tensorflow_step(keras.layers.Bidirectional(layer) if size.bidirectional else layer, size, masked=False)
+
+
+def torch_step(size: Size) -> Callable[[], object]:
+    import torch
+
+    layer = getattr(torch.nn, size.cell.upper())(size.width, size.units, bidirectional=size.bidirectional)
+    sequences = torch.randn(size.steps, size.batch, size.width, requires_grad=True)
+    return lambda: torch.autograd.grad(layer(sequences)[0].square().sum(), [sequences, *layer.parameters()])
+
+
+CONTENDERS = {"spanqa": spanqa_step, "keras": keras_step, "torch": torch_step}
+
+
+def best_milliseconds(step: Callable[[], object], repeats: int) -> float:
+    step()  # Traces and compiles.
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return round(1000 * min(times), 1)
+
+
+def run_contender(name: str, python: str, sizes: list[str], repeats: int) -> dict[str, float]:
+    environment = {key: value for key, value in os.environ.items() if key != "TF_ENABLE_ONEDNN_OPTS"}
+    environment |= {"PYTHONPATH": str(Path(__file__).resolve().parents[1]), "CUDA_VISIBLE_DEVICES": ""}
+    command = [python, __file__, "--contender", name, "--repeats", str(repeats), "--sizes", *sizes]
+    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--torch_python", help="an interpreter that has PyTorch; without it PyTorch is left out")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--repeats", type=int, default=6)
+    parser.add_argument("--contender", choices=CONTENDERS, help="time only this one, in this process")
+    flags = parser.parse_args()
+    if flags.contender:
+        make_step = CONTENDERS[flags.contender]
+        print(json.dumps({name: best_milliseconds(make_step(SIZES[name]), flags.repeats) for name in flags.sizes}))
+        return
+
+    pythons = {"spanqa": sys.executable, "keras": sys.executable, "torch": flags.torch_python}
+    times = {
+        name: run_contender(name, python, flags.sizes, flags.repeats) for name, python in pythons.items() if python
+    }
+    for size in flags.sizes:
+        row = {"size": size, **SIZES[size]._asdict(), **{f"{name}_ms": times[name][size] for name in times}}
+        for rival in [name for name in times if name != "spanqa"]:
+            row[f"speedup_over_{rival}"] = round(times[rival][size] / times["spanqa"][size], 2)
+        print(json.dumps(row))
+
+
+if __name__ == "__main__":
+    main()
