@@ -5,6 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from qa.layers.fusion import dense_then, gelu
+from qa.layers.residual_projection import ResidualProjection
+
 
 @keras.saving.register_keras_serializable(package="spanqa")
 class FeedForward(keras.layers.Layer):
@@ -41,19 +44,17 @@ class FeedForward(keras.layers.Layer):
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         self.width = input_shape[-1]
-        dense = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
-        self.expand = keras.layers.Dense(self.units, self.activation, name="expand", **dense)
-        self.contract = keras.layers.Dense(self.width, name="contract", **dense)
-        self.drop = keras.layers.Dropout(self.dropout, name="drop", dtype=self.dtype_policy)
-        self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, name="norm", dtype=self.dtype_policy)
+        shared = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
+        self.expand = keras.layers.Dense(self.units, name="expand", **shared)
+        self.residual = ResidualProjection(self.dropout, self.epsilon, name="residual", **shared)
         self.expand.build((None, self.width))
-        self.contract.build((None, self.units))
-        self.norm.build((None, self.width))
+        self.residual.build((None, self.units), (None, self.width))
 
     def call(self, sequences: Any, training: bool | None = None) -> Any:
         flat = ops.reshape(sequences, (-1, self.width))
-        update = self.drop(self.contract(self.expand(flat)), training=training)
-        return ops.reshape(self.norm(flat + update), ops.shape(sequences))
+        activation = gelu if self.activation == "gelu" else keras.activations.get(self.activation)
+        inner = dense_then(activation, self.expand, flat)  # (batch * tokens, units)
+        return ops.reshape(self.residual(inner, flat, training=training), ops.shape(sequences))
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return input_shape

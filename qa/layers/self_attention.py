@@ -5,6 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
+from qa.layers.residual_projection import ResidualProjection
+
 HIDDEN_SCORE = -30_000.0  # finite in float16, and its exponential is zero in every precision
 
 
@@ -42,13 +44,11 @@ class SelfAttention(keras.layers.Layer):
         self.width = input_shape[-1]
         if self.width % self.heads:
             raise ValueError(f"{self.heads} heads do not divide a width of {self.width}.")
-        dense = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
-        self.query_key_value = keras.layers.Dense(3 * self.width, name="query_key_value", **dense)
-        self.projection = keras.layers.Dense(self.width, name="projection", **dense)
-        self.drop = keras.layers.Dropout(self.dropout, name="drop", dtype=self.dtype_policy)
-        self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, name="norm", dtype=self.dtype_policy)
-        for layer in (self.query_key_value, self.projection, self.norm):
-            layer.build((None, self.width))
+        shared = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
+        self.query_key_value = keras.layers.Dense(3 * self.width, name="query_key_value", **shared)
+        self.residual = ResidualProjection(self.dropout, self.epsilon, name="residual", **shared)
+        self.query_key_value.build((None, self.width))
+        self.residual.build((None, self.width), (None, self.width))
 
     def call(self, sequences: Any, mask: Any = None, training: bool | None = None) -> Any:
         batch, tokens, _ = ops.shape(sequences)
@@ -60,8 +60,8 @@ class SelfAttention(keras.layers.Layer):
         if mask is not None:
             scores += ops.cast(ops.where(mask, 0.0, HIDDEN_SCORE), scores.dtype)[:, None, None, :]
         attended = ops.transpose(ops.matmul(ops.softmax(scores), value), (0, 2, 1, 3))  # (batch, tokens, heads, size)
-        update = self.drop(self.projection(ops.reshape(attended, (-1, self.width))), training=training)
-        return ops.reshape(self.norm(flat + update), (batch, tokens, self.width))
+        updated = self.residual(ops.reshape(attended, (-1, self.width)), flat, training=training)
+        return ops.reshape(updated, (batch, tokens, self.width))
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return input_shape

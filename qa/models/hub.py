@@ -141,11 +141,11 @@ class HubCheckpoint:
         copy(network.embedding_norm, "embeddings.LayerNorm")
         for n, (attention, feed_forward) in enumerate(zip(network.attentions, network.feed_forwards, strict=True)):
             copy(attention.query_key_value, *(f"layer.{n}.attention.self.{part}" for part in ("query", "key", "value")))
-            copy(attention.projection, f"layer.{n}.attention.output.dense")
-            copy(attention.norm, f"layer.{n}.attention.output.LayerNorm")
+            copy(attention.residual.dense, f"layer.{n}.attention.output.dense")
+            copy(attention.residual.norm, f"layer.{n}.attention.output.LayerNorm")
             copy(feed_forward.expand, f"layer.{n}.intermediate.dense")
-            copy(feed_forward.contract, f"layer.{n}.output.dense")
-            copy(feed_forward.norm, f"layer.{n}.output.LayerNorm")
+            copy(feed_forward.residual.dense, f"layer.{n}.output.dense")
+            copy(feed_forward.residual.norm, f"layer.{n}.output.LayerNorm")
         if self.has_head:
             copy(network.decoder.scores, "qa_outputs")
 

@@ -27,7 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "token_dropping": True,
         "window_overlap": 1 / 6,
         "dropout": 0.0,
-        "learning_rate": 1.4e-4,
+        "learning_rate": 1.2e-4,
     },
 }
 

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from qa.data.windows import Arrays
+from qa.layers.fusion import fusing
 from qa.models.networks import by_name
 from qa.settings import TrainingSettings
 from qa.training.averaging import MovingAverage
@@ -15,6 +16,7 @@ from qa.training.losses import inversion_rate, l2_penalty, span_loss
 from qa.training.optimizers import Schedule, build_optimizer
 
 FUSED_UPDATE_WEIGHTS = 3_000_000  # from here on, compiling Adam's update repays its start-up on a CPU
+FUSED_LAYERS_STEPS = 1000  # and from here on, so does compiling parts of a transformer's layers
 
 
 class TrainingStep:
@@ -26,6 +28,7 @@ class TrainingStep:
         self.average = MovingAverage(network.trainable_weights, settings.ema_decay)
         large = sum(weight.numpy().size for weight in network.trainable_weights) >= FUSED_UPDATE_WEIGHTS
         fuse = large and devices.kind == "single" and not devices.gpus
+        self.fuse_layers = fuse and schedule.total_steps >= FUSED_LAYERS_STEPS
         self.update = (
             tf.function(self.optimizer.apply, jit_compile=True, autograph=False) if fuse else self.optimizer.apply
         )
@@ -38,7 +41,7 @@ class TrainingStep:
 
     def _on_each_device(self, batch: Arrays) -> dict[str, Any]:
         weights = self.network.trainable_weights
-        with tf.GradientTape() as tape:
+        with tf.GradientTape() as tape, fusing(self.fuse_layers):
             outputs = self.network(batch, training=True)
             loss = span_loss(outputs, batch) + l2_penalty(self.network, self.settings.l2) / self.devices.count
             scaled_loss = self.optimizer.scale_loss(loss)  # changes nothing outside float16
