@@ -52,14 +52,14 @@ def _lstm_step(state: Tensors, projected: tf.Tensor, kernel: tf.Tensor, bias: tf
     gates = tf.tanh((projected + hidden @ kernel + bias) * scale) * scale + (1 - scale)  # [B, G]
     write, keep, candidate, read = tf.split(gates, 4, axis=1)  # [B, U] each
     next_memory = keep * memory + write * candidate
-    return (read * tf.tanh(next_memory), next_memory), (gates, memory)
+    squashed = tf.tanh(next_memory)
+    return (read * squashed, next_memory), (gates, memory, squashed)
 
 
 def _lstm_step_back(gradient: Tensors, kept: Tensors, transposed: tf.Tensor) -> tuple[Tensors, Tensors]:
     d_hidden, d_memory = gradient  # [B, U] each
-    gates, memory = kept
+    gates, memory, squashed = kept
     write, keep, candidate, read = tf.split(gates, 4, axis=1)  # [B, U] each
-    squashed = tf.tanh(keep * memory + write * candidate)
     d_memory += d_hidden * read * (1 - squashed * squashed)
     d_write = d_memory * candidate * write * (1 - write)
     d_keep = d_memory * memory * keep * (1 - keep)
@@ -94,6 +94,6 @@ def _gru_step_back(gradient: Tensors, kept: Tensors, transposed: tf.Tensor) -> t
 
 
 CELLS = {
-    "lstm": Cell(4, 2, (4, 1), _lstm_step, _lstm_step_back),
+    "lstm": Cell(4, 2, (4, 1, 1), _lstm_step, _lstm_step_back),
     "gru": Cell(3, 1, (2, 1, 1, 1), _gru_step, _gru_step_back),
 }

@@ -19,7 +19,7 @@ import tensorflow as tf
 from qa.layers.cpu_cells import CELLS, Tensors, Weights
 
 CHUNK_STEPS = 16
-ROW_MULTIPLE = 8
+ROW_MULTIPLE = 4
 
 
 class _Plan(NamedTuple):
@@ -47,7 +47,8 @@ def run(cell: str, sequences: tf.Tensor, mask: tf.Tensor, directions: Sequence[W
         lanes = zip(directions, [False, True], strict=True)
         return tf.concat([_run_lane(cell, sequences, mask, weights, backwards) for weights, backwards in lanes], 2)
     batch = tf.shape(sequences)[0]
-    sizes = [batch - batch // 2, batch // 2]
+    first = tf.minimum(_round_rows(batch - batch // 2), batch)
+    sizes = [first, batch - first]
     halves = zip(tf.split(sequences, sizes), tf.split(mask, sizes), strict=True)
     return tf.concat([_run_lane(cell, half, half_mask, directions[0], False) for half, half_mask in halves], 0)
 
@@ -66,7 +67,7 @@ def _run_lane(cell: str, sequences: tf.Tensor, mask: tf.Tensor, weights: Weights
 
 
 def _round_rows(rows: tf.Tensor) -> tf.Tensor:
-    """Rounds up to 8, 16, ... 64, 80, 96, 112, 128, 160, ...: beyond 64, four sizes to each doubling."""
+    """Rounds up to 4, 8, ... 32, 40, 48, 56, 64, 80, ...: beyond 32, four sizes to each doubling."""
     multiples = ROW_MULTIPLE * 2 ** tf.range(20)
     multiple = tf.reduce_min(tf.where(rows <= 8 * multiples, multiples, tf.int32.max))
     return (rows + multiple - 1) // multiple * multiple
@@ -129,10 +130,10 @@ def _compiled_chunks(cell: str, units: int) -> tuple[Callable[..., Any], Callabl
         d_state: Tensors, d_outputs: tf.Tensor, busy: tf.Tensor, kept: Tensors, steps: tf.Tensor, transposed: tf.Tensor
     ) -> Any:
         def advance(d_state: Tensors, inputs: Tensors) -> tuple[Tensors, Tensors]:
-            d_output, busy, *kept = inputs
-            return step_back((d_state[0] + tf.where(busy, d_output, 0.0), *d_state[1:]), tuple(kept), transposed)
+            d_output, *kept = inputs
+            return step_back((d_state[0] + d_output, *d_state[1:]), tuple(kept), transposed)
 
-        return _scan(advance, d_state, (d_outputs, busy, *kept), steps, backwards=True)
+        return _scan(advance, d_state, (tf.where(busy, d_outputs, 0.0), *kept), steps, backwards=True)
 
     return forward, backward
 

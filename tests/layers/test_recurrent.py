@@ -154,8 +154,8 @@ def test_precision_policies(policy, tolerance, path):
 
 def test_batch_sizes_fall_on_few_shapes_with_little_waste():
     rounded = {rows: int(cpu_recurrence._round_rows(tf.constant(rows))) for rows in range(1, 257)}
-    assert sorted(set(rounded.values())) == [*range(8, 65, 8), 80, 96, 112, 128, 160, 192, 224, 256]
-    assert all(0 <= padded - rows < max(8, rows / 4) for rows, padded in rounded.items())
+    assert sorted(set(rounded.values())) == [*range(4, 33, 4), 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256]
+    assert all(0 <= padded - rows < max(4, rows / 4) for rows, padded in rounded.items())
 
 
 @pytest.mark.filterwarnings("error:.*of type Recurrent")
