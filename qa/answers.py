@@ -3,9 +3,12 @@
 import html
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import regex
+
+from qa.data.windows import Array
 
 SENTENCE_BREAK = regex.compile(r"(?<!\b\p{Lu})[.!?][\"'”’)\]]*\s+(?=[^\p{Ll}\s])|[。！？]|\n\s*\n")
 SENTENCE_REACH = 300  # characters shown on each side of an answer, at most
@@ -65,9 +68,9 @@ class Candidates(NamedTuple):
         return self.null - self.spans[0].log_probability if self.spans else math.inf
 
 
-def log_odds(log_probability: float) -> float:
-    log_probability = min(max(log_probability, -60.0), -1e-3)
-    return log_probability - math.log(-math.expm1(log_probability))
+def log_odds(xp: Any, log_probability: Array) -> Array:
+    log_probability = xp.minimum(xp.maximum(log_probability, -60.0), -1e-3)
+    return log_probability - xp.log(-xp.expm1(log_probability))
 
 
 @dataclass(frozen=True)
@@ -78,16 +81,22 @@ class Scoring:
     shift: float = 0.0
     threshold: float | None = None
 
-    def score(self, log_probability: float) -> float:
-        return 1 / (1 + math.exp(-self.slope * log_odds(log_probability) - self.shift))
+    def score(self, xp: Any, log_probability: Array) -> Array:
+        """`xp` is NumPy, or `keras.ops` in the exported graph."""
+        return (1 + xp.tanh((self.slope * log_odds(xp, log_probability) + self.shift) / 2)) / 2
+
+    @staticmethod
+    def no_answer_score(xp: Any, best_score: Array) -> Array:
+        """The chance that the best span is wrong, and never less than the score of that span, which it outranks."""
+        return xp.maximum(best_score, 1 - best_score)
 
     def answers(self, found: Candidates, context: str, top_k: int = 1, min_score: float = 0.0) -> Answers:
         spans = [
-            Answer(context[start:end], start, end, self.score(log_probability), context)
+            Answer(context[start:end], start, end, float(self.score(np, log_probability)), context)
             for start, end, log_probability in found.spans[:top_k]
         ]
         answers = [answer for answer in spans if answer.score >= min_score]
         if not answers or (self.threshold is not None and found.doubt > self.threshold):
-            best = spans[0].score if spans else None
-            answers.insert(0, Answer("", 0, 0, 0.0 if best is None else max(best, 1 - best), context))
+            score = float(self.no_answer_score(np, spans[0].score)) if spans else 0.0
+            answers.insert(0, Answer("", 0, 0, score, context))
         return Answers(answers[:top_k])

@@ -30,7 +30,8 @@ class Features:
 
     def batch(self, rows: np.ndarray, pad_to: int = 0) -> Arrays:
         """The padded batch of the windows numbered `rows`."""
-        batch = self.tokenizer.compact(self.tokenizer.batch(np, self.tokens, select(self.windows, rows), pad_to))
+        batch = self.tokenizer.batch(np, self.tokens, select(self.windows, rows), pad_to)
+        batch = self.tokenizer.compact(np, batch, lambda values: np.unique(values, True, True)[1:])
         return {name: array if array.dtype == bool else array.astype(np.int32) for name, array in batch.items()}
 
     def covering_tokens(

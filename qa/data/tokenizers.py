@@ -2,7 +2,7 @@
 
 import abc
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +11,8 @@ import regex
 from qa.data.windows import Array, Arrays, boundaries, cut_windows, place
 from qa.settings import ReaderSettings
 
-MARKED_LETTER = regex.compile(r"[^\p{M}\s]\p{M}+")
+MARKED_LETTER = regex.compile(r"\S\p{M}+")
+Unique = Callable[[Array], tuple[Array, Array]]  # a vector -> where each distinct value is, and the number of each value
 
 
 class Tokenizer(abc.ABC):
@@ -46,8 +47,8 @@ class Tokenizer(abc.ABC):
     def network_inputs(self, xp: Any, tokens: Arrays, windows: Arrays, token: Array, passage_mask: Array) -> Arrays:
         """The arrays that this kind of network reads."""
 
-    def compact(self, batch: Arrays) -> Arrays:
-        """Remove repeated work from a NumPy batch."""
+    def compact(self, xp: Any, batch: Arrays, unique: Unique) -> Arrays:
+        """Remove repeated work from a batch."""
         return batch
 
     def windows(self, xp: Any, settings: ReaderSettings, tokens: Arrays, questions: Array, contexts: Array) -> Arrays:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from qa.data.tokenizers import Tokenizer, encodable, join_tokens, round_up
+from qa.data.tokenizers import Tokenizer, Unique, encodable, join_tokens, round_up
 from qa.data.windows import Array, Arrays, place
 from qa.settings import ReaderSettings
 
@@ -101,15 +101,17 @@ class WordTokenizer(Tokenizer):
             **{name: table for name, table in tokens.items() if name.startswith("word_")},
         }
 
-    def compact(self, batch: Arrays) -> Arrays:
+    def compact(self, xp: Any, batch: Arrays, unique: Unique) -> Arrays:
         """Keep each passage once, and only the words that the batch uses."""
-        _, distinct, context_row = np.unique(batch["token"][:, 1], return_index=True, return_inverse=True)
-        context, question = batch["context"][distinct], batch["question"]
-        used = np.unique(np.concatenate([[PADDING], context.ravel(), question.ravel()]))
-        padded = np.pad(used, (0, -len(used) % 256))
+        distinct, context_row = unique(batch["token"][:, 1])
+        context, question = xp.take(batch["context"], distinct, axis=0), batch["question"]
+        words = xp.concatenate([context[:1, 0] * PADDING, xp.reshape(context, (-1,)), xp.reshape(question, (-1,))])
+        places, rows = unique(words)  # padding comes first and is the least, so it gets row 0
+        used = xp.take(words, places)
+        used = xp.pad(used, [[0, -xp.size(used) % 256]])
         return batch | {
-            "context": np.searchsorted(used, context),
+            "context": xp.reshape(rows[1 : 1 + xp.size(context)], xp.shape(context)),
             "context_row": context_row,
-            "question": np.searchsorted(used, question),
-            **{name: table[padded] for name, table in batch.items() if name.startswith("word_")},
+            "question": xp.reshape(rows[1 + xp.size(context) :], xp.shape(question)),
+            **{name: xp.take(table, used, axis=0) for name, table in batch.items() if name.startswith("word_")},
         }

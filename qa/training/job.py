@@ -50,6 +50,10 @@ class Job:
     fine_tunes: bool  # the starting reader already answers
     flags: dict[str, Any]  # for flags.json
 
+    def out_of_patience(self, step: int) -> bool:
+        waited = step // self.eval_every - self.validation.best["step"] // self.eval_every
+        return 0 < self.settings.patience <= waited
+
 
 def prepare_job(run: RunFolder, given: dict[str, Any], default_precision: str, pad_to: int = 0) -> Job:
     """Resolve the settings that the user has `given`, load the data and build the reader. The run is not written to."""

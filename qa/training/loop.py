@@ -72,7 +72,7 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
     batches = iter(dataset)
     total = job.last_step if math.isfinite(job.last_step) else None
     with _stop_signals() as signals, tqdm(initial=step, total=total, unit="step", disable=not run.chief) as bar:
-        stop = step >= job.last_step or bool(devices.total(_out_of_patience(job, step)))
+        stop = step >= job.last_step or bool(devices.total(run.chief and job.out_of_patience(step)))
         while not stop:
             began = time.perf_counter()
             figures = {name: float(value) for name, value in take_step(next(batches)).items()}
@@ -90,7 +90,7 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
             if scores or step % settings.print_every == 0:
                 progress = {"epoch": step / job.batches.steps_per_epoch, "training_seconds": seconds}
                 metrics.write(step, learning_rate=float(job.schedule(step - 1)), **progress, **scores)
-            if not stop and step % job.eval_every == 0 and devices.total(_out_of_patience(job, step)):
+            if not stop and step % job.eval_every == 0 and devices.total(run.chief and job.out_of_patience(step)):
                 logger.info("Stopping early: %d validations brought no better F1.", settings.patience)
                 stop = True
                 if run.chief:
@@ -105,11 +105,6 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
     devices.total(0)  # no worker leaves before the chief is done
     if signals:
         signal.raise_signal(signals[0])
-
-
-def _out_of_patience(job: Job, step: int) -> bool:
-    waited = step // job.eval_every - job.validation.best["step"] // job.eval_every
-    return job.validation.run.chief and 0 < job.settings.patience <= waited
 
 
 def _check_finite(figures: dict[str, float], step: int, precision: str) -> None:

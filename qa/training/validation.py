@@ -58,7 +58,7 @@ class Validation:
 def calibrate(examples: Sequence[Example], found: Sequence[Candidates]) -> tuple[float, float]:
     """Fit the slope and shift that turn a span's log odds into its chance of an exact match (Platt scaling)."""
     answered = [(example, each.spans[0]) for example, each in zip(examples, found, strict=True) if each.spans]
-    inputs = np.array([(log_odds(span.log_probability), 1.0) for _, span in answered]).reshape(-1, 2)
+    inputs = np.array([(log_odds(np, span.log_probability), 1.0) for _, span in answered]).reshape(-1, 2)
     right = np.array([score_answer(example.context[span.start : span.end], example)[0] for example, span in answered])
     prior = np.array([1.0, 0.0])
     # Newton's method with the curvature's upper bound in place of the curvature, which cannot overshoot.

@@ -1,0 +1,43 @@
+"""From arguments to a mode, and from a user's mistake to one clear line."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from qa.cli import terminal
+from qa.cli.flags import help_text, parse
+from qa.errors import InputError
+
+# The module of each mode, which is imported only when it is needed. Its function has the mode's name.
+MODULES = {
+    "train": "training",
+    "eval": "evaluation",
+    "official_eval": "evaluation",
+    "show_examples": "evaluation",
+    "report": "reporting",
+    "predict": "prediction",
+    "export": "exporting",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line, on `sys.argv` by default."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        flags = parse(arguments)
+        if flags.help or not arguments:
+            print(help_text(flags))
+            return
+        if flags.gpu is not None:
+            os.environ["CUDA_VISIBLE_DEVICES"] = flags.gpu
+        with terminal.logging_to_stderr():
+            getattr(importlib.import_module(f"qa.cli.{MODULES[flags.mode]}"), flags.mode)(flags)
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {terminal.printable(str(error))}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

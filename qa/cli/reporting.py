@@ -1,0 +1,27 @@
+"""--mode=report."""
+
+from pathlib import Path
+
+from absl.flags import FlagValues
+
+from qa.cli.readers import load_questions, load_reader, reader_names, require_extra
+from qa.evaluation.scoring import require_labels
+from qa.files import check_output, write_text
+
+
+def report(flags: FlagValues) -> None:
+    require_extra("report", "jinja2", "matplotlib")
+    check_output(flags.report_path, flags.json_in_path)
+    examples = load_questions(flags)
+    require_labels(examples)
+    reader, folders = load_reader(flags), [Path(name) for name in reader_names(flags)]
+    from qa.evaluation.report import render_report
+    from qa.sources import BEST_CHECKPOINT
+    from qa.training.run_folder import RunFolder, read_metrics
+
+    run = RunFolder(folders[0].parent if folders[0].name == BEST_CHECKPOINT else folders[0])
+    metrics = read_metrics(run.metrics_path) if len(folders) == 1 else []
+    names = " + ".join(folder.parent.name if folder.name == BEST_CHECKPOINT else folder.name for folder in folders)
+    title = f"{names} on {Path(flags.json_in_path or flags.dev_path or 'SQuAD dev').name}"
+    write_text(flags.report_path, render_report(reader, examples, title, metrics))
+    print(flags.report_path)
