@@ -48,7 +48,7 @@ def _sigmoid(values: tf.Tensor) -> tf.Tensor:
 def _lstm_step(state: Tensors, projected: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[Tensors, Tensors]:
     hidden, memory = state  # [B, U] each
     # sigmoid(x) = tanh(x / 2) / 2 + 1 / 2, so one pass of tanh activates all four gates.
-    scale = np.repeat(np.float32([0.5, 0.5, 1.0, 0.5]), kernel.shape[0])  # [G]
+    scale = np.repeat(np.array([0.5, 0.5, 1.0, 0.5], "float32"), kernel.shape[0])  # [G]
     gates = tf.tanh((projected + hidden @ kernel + bias) * scale) * scale + (1 - scale)  # [B, G]
     write, keep, candidate, read = tf.split(gates, 4, axis=1)  # [B, U] each
     next_memory = keep * memory + write * candidate

@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -121,7 +121,7 @@ class Recurrent(keras.layers.Layer):
         return {**super().get_config(), "units": self.units, "cell": self.cell, "bidirectional": self.bidirectional}
 
 
-def _read_real_steps(directions: list[Callable[[Any], Any]], sequences: Any, mask: Any) -> Any:
+def _read_real_steps(directions: Sequence[Callable[[Any], Any]], sequences: Any, mask: Any) -> Any:
     """Runs recurrences that know no mask: the first over each row's real steps, and the second over them reversed.
 
     The real steps are moved to the front, where what follows cannot affect them. cuDNN thus never meets the masks
