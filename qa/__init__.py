@@ -1,10 +1,10 @@
 """SpanQA: extractive question answering for TensorFlow and Keras 3."""
 
-import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
 from qa.errors import InputError
+from qa.quiet import import_quietly
 
 if TYPE_CHECKING:
     from qa import data, layers
@@ -24,7 +24,7 @@ _HOMES = {"Answer": "qa.answers", "Ensemble": "qa.reader", "Reader": "qa.reader"
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `import qa` loads no framework."""
     if name in _HOMES:
-        return getattr(importlib.import_module(_HOMES[name]), name)
+        return getattr(import_quietly(_HOMES[name]), name)
     if name in ("cli", "data", "layers"):
-        return importlib.import_module(f"qa.{name}")
+        return import_quietly(f"qa.{name}")
     raise AttributeError(f"module 'qa' has no attribute {name!r}")

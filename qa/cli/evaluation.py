@@ -59,7 +59,9 @@ def show_examples(flags: FlagValues) -> None:
             exact, f1 = score_answer(answer.text, example)
             known = dict.fromkeys(label.text for label in example.answers)
             print("Gold:     ", " ".join(marked(text, "green", "{}") for text in known) or "no answer")
-        print("Predicted:", marked(answer.text, "magenta") if answer.text else "no answer", f"(score {answer.score:.2f})")
+        print(
+            "Predicted:", marked(answer.text, "magenta") if answer.text else "no answer", f"(score {answer.score:.2f})"
+        )
         print(f"EM {exact:.0f}, F1 {f1:.2f}\n" if example.labelled else "")
 
 

@@ -49,19 +49,27 @@ def define_flags() -> flags.FlagValues:
     flags.DEFINE_string("experiment_name", None, "Names the run folder experiments/NAME.", **own)
     flags.DEFINE_string("train_dir", None, "The run folder, in place of experiments/NAME.", **own)
     flags.DEFINE_multi_string(
-        "ckpt_load_dir", None, "A saved reader, a run folder, hf://org/name or 'bundled'. Repeat for an ensemble.", **own
+        "ckpt_load_dir",
+        None,
+        "A saved reader, a run folder, hf://org/name or 'bundled'. Repeat for an ensemble.",
+        **own,
     )
     flags.DEFINE_string("json_in_path", None, "Questions, in any layout; by default, SQuAD's dev set.", **own)
     flags.DEFINE_string("json_out_path", "predictions.json", "Where answers go, as JSON or as .csv.", **own)
     flags.DEFINE_string("predictions_path", None, "Predictions to score, in place of a reader's.", **own)
     flags.DEFINE_string("question", None, "The question to answer.", **own)
     flags.DEFINE_string("context", None, "The text to answer from.", **own)
-    flags.DEFINE_multi_string("context_path", None, "A text file to answer from; - is standard input. Repeatable.", **own)
+    flags.DEFINE_multi_string(
+        "context_path", None, "A text file to answer from; - is standard input. Repeatable.", **own
+    )
     flags.DEFINE_integer("top_k", 1, "Answers for each question.", 1, MAX_TOP_K, **own)
     flags.DEFINE_enum("output", "text", ["text", "json"], "How to print answers.", **own)
     flags.DEFINE_float("min_score", 0.0, "Answers that score lower become no answer.", 0, 1, **own)
     flags.DEFINE_float(
-        "no_answer_threshold", None, "Abstain above this log ratio of no answer to the best span; inf never does.", **own
+        "no_answer_threshold",
+        None,
+        "Abstain above this log ratio of no answer to the best span; inf never does.",
+        **own,
     )
     flags.DEFINE_integer("num_examples", 10, "How many examples to show.", 1, **own)
     flags.DEFINE_string("report_path", "report.html", "Where the report goes.", **own)

@@ -61,7 +61,9 @@ def _documents(flags: FlagValues) -> list[Document]:
         text = decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input") if path == "-" else read_text(path)
         documents.append((None if path == "-" else path, text))
     if documents and not any(text.strip() for _, text in documents):
-        raise InputError(f"The context is empty: {documents[0][0] or 'give --context, --context_path or standard input'}.")
+        raise InputError(
+            f"The context is empty: {documents[0][0] or 'give --context, --context_path or standard input'}."
+        )
     return documents
 
 
@@ -77,7 +79,14 @@ def _rank(answers: list[tuple[str | None, list[Answer]]], top_k: int) -> list[Fo
 def _as_json(found: Found) -> dict[str, Any]:
     file, answer = found
     sentence = answer.text.join(answer.sentence()) if answer.text else ""
-    return {"text": answer.text, "start": answer.start, "end": answer.end, "score": answer.score, "sentence": sentence, "file": file}
+    return {
+        "text": answer.text,
+        "start": answer.start,
+        "end": answer.end,
+        "score": answer.score,
+        "sentence": sentence,
+        "file": file,
+    }
 
 
 def _as_text(found: Found) -> str:

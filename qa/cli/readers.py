@@ -30,7 +30,9 @@ def reader_names(flags: FlagValues) -> list[str]:
 
 def load_reader(flags: FlagValues) -> "Answerer":
     precision = "float32" if flags.precision in (None, "auto") else flags.precision
-    readers = [qa.Reader.load(name, precision=precision, **given(flags, ReaderSettings)) for name in reader_names(flags)]
+    readers = [
+        qa.Reader.load(name, precision=precision, **given(flags, ReaderSettings)) for name in reader_names(flags)
+    ]
     reader = readers[0] if len(readers) == 1 else qa.Ensemble(readers)
     if flags.no_answer_threshold is not None:
         if math.isnan(flags.no_answer_threshold):

@@ -12,7 +12,9 @@ from qa.data.windows import Array, Arrays, boundaries, cut_windows, place
 from qa.settings import ReaderSettings
 
 MARKED_LETTER = regex.compile(r"\S\p{M}+")
-Unique = Callable[[Array], tuple[Array, Array]]  # a vector -> where each distinct value is, and the number of each value
+Unique = Callable[
+    [Array], tuple[Array, Array]
+]  # a vector -> where each distinct value is, and the number of each value
 
 
 class Tokenizer(abc.ABC):

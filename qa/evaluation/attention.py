@@ -25,7 +25,9 @@ def heat_map(reader: Reader, question: str, context: str, around: int = 0, words
     centre, _ = features.covering_tokens(0, around, around + 1)
     row = max(int(np.searchsorted(features.windows["first"], centre, side="right")) - 1, 0)
     with portable():
-        weights = reader.network.attention(keras.tree.map_structure(keras.ops.convert_to_tensor, features.batch(np.array([row]))))
+        weights = reader.network.attention(
+            keras.tree.map_structure(keras.ops.convert_to_tensor, features.batch(np.array([row])))
+        )
     if weights is None:
         return None
     window = {name: int(values[row]) for name, values in features.windows.items()}

@@ -10,7 +10,8 @@ QUESTION_WORD = re.compile(r"\b(how (?:many|much)|what|which|who|when|where|why|
 MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
 DATE = re.compile(rf"\b(?:{MONTHS}|(?:1\d|20)\d\ds?|[Cc]entur(?:y|ies)|BCE?|AD)\b")
 NUMBER = re.compile(
-    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|half|hundred|thousand|[mb]illion)\b", re.I
+    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|half|hundred|thousand|[mb]illion)\b",
+    re.I,
 )
 CONNECTING_WORDS = {"a", "an", "the", "of", "and", "de", "von", "van", "in", "for"}
 ANSWER_TYPE_RULE = (
@@ -43,7 +44,11 @@ def answer_type(example: Example) -> str:
 def lengths(example: Example) -> dict[str, int]:
     """In words, split at white space."""
     answer = example.answers[0].text if example.answers else ""
-    return {"passage": len(example.context.split()), "question": len(example.question.split()), "answer": len(answer.split())}
+    return {
+        "passage": len(example.context.split()),
+        "question": len(example.question.split()),
+        "answer": len(answer.split()),
+    }
 
 
 def length_group(part: str, edges: tuple[int, ...]) -> Callable[[Example], str]:

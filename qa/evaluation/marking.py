@@ -18,7 +18,9 @@ def mark_passage(example: Example, answer: Answer, reach: int = 600) -> list[Pie
     golds = [range(label.start, label.start + len(label.text)) for label in example.answers if label.start is not None]
     gold, predicted = golds[0] if golds else range(0), range(answer.start, answer.end)
     pieces = []
-    for start, end in itertools.pairwise(sorted({0, len(example.context), gold.start, gold.stop, predicted.start, predicted.stop})):
+    for start, end in itertools.pairwise(
+        sorted({0, len(example.context), gold.start, gold.stop, predicted.start, predicted.stop})
+    ):
         text = example.context[start:end]
         if len(text) > 2 * reach and start not in gold and start not in predicted:
             text = f"{text[:reach]} … {text[-reach:]}"

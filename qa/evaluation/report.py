@@ -38,7 +38,9 @@ def render_report(
         Result(example, answer, *score_answer(answer.text, example, version_2))
         for example, (answer,) in zip(examples, answers, strict=True)
     ]
-    errors = sorted((result for result in results if result.f1 < 1), key=lambda result: (result.f1, -result.answer.score))
+    errors = sorted(
+        (result for result in results if result.f1 < 1), key=lambda result: (result.f1, -result.answer.score)
+    )
     measured = [lengths(example) for example in examples]
     maps = [
         heat_map(reader, result.example.question, result.example.context, result.answer.start)

@@ -50,7 +50,9 @@ class GraphBytePairs(tf.Module):
         """Merge the best pair of every word at once, until none is left. Return the ids and their first bytes."""
         starts, merged = tf.range(tf.size(ids)), tf.size(ids) > 0
         while merged:
-            tf.autograph.experimental.set_loop_options(shape_invariants=[(each, tf.TensorShape([None])) for each in (ids, starts)])
+            tf.autograph.experimental.set_loop_options(
+                shape_invariants=[(each, tf.TensorShape([None])) for each in (ids, starts)]
+            )
             owner, position = tf.gather(word, starts), tf.range(tf.size(ids))
             joinable = (owner == tf.roll(owner, -1, 0)) & (position < tf.size(ids) - 1)
             result = tf.where(joinable, self.merges.lookup(ids * self.size + tf.roll(ids, -1, 0)), NO_MERGE)

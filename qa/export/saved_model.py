@@ -51,7 +51,9 @@ def graph_tokenizer(tokenizer: Tokenizer) -> tf.Module:
         return GraphWords(tokenizer)
     if isinstance(tokenizer, SubwordTokenizer):
         pieces, splitters = tokenizer.pieces, tokenizers.pre_tokenizers
-        if isinstance(pieces.model, tokenizers.models.WordPiece) and isinstance(pieces.pre_tokenizer, splitters.BertPreTokenizer):
+        if isinstance(pieces.model, tokenizers.models.WordPiece) and isinstance(
+            pieces.pre_tokenizer, splitters.BertPreTokenizer
+        ):
             return GraphWordPieces(pieces)
         if isinstance(pieces.pre_tokenizer, splitters.ByteLevel) and not pieces.pre_tokenizer.add_prefix_space:
             return GraphBytePairs(pieces)
@@ -75,7 +77,9 @@ def _answer(reader: Reader, tokenize: tf.Module, question: tf.Tensor, context: t
     position, has_span = tf.range(tf.size(pair)), best > IMPOSSIBLE
     winners = tf.where(found["log_probability"] == tf.gather(best, pair), position, tf.size(pair))
     winner = tf.minimum(tf.math.unsorted_segment_min(winners, pair, pairs), tf.size(pair))
-    start, end = (tf.gather(tokens[f"{side}s"], tf.gather(tf.pad(found[side], [[0, 1]]), winner)) for side in ("start", "end"))
+    start, end = (
+        tf.gather(tokens[f"{side}s"], tf.gather(tf.pad(found[side], [[0, 1]]), winner)) for side in ("start", "end")
+    )
 
     scoring, answers = reader.scoring, has_span
     if scoring.threshold is not None:
@@ -101,13 +105,21 @@ def _search(reader: Reader, tokens: Arrays, windows: Arrays) -> tuple[tf.Tensor,
         batch = tokenizer.batch(ops, tokens, {name: tf.gather(array, rows) for name, array in windows.items()})
         batch = tokenizer.compact(ops, batch, _unique)
         spans = search_spans(reader.network(batch, training=False), batch, reader.settings, top_k=1)
-        return first + tf.size(rows), step + 1, {name: parts[name].write(step, tf.reshape(spans[name], [-1])) for name in FOUND}
+        return (
+            first + tf.size(rows),
+            step + 1,
+            {name: parts[name].write(step, tf.reshape(spans[name], [-1])) for name in FOUND},
+        )
 
     parts = {
-        name: tf.TensorArray(dtype, 1, dynamic_size=True, infer_shape=False, element_shape=[None]).write(0, tf.zeros([0], dtype))
+        name: tf.TensorArray(dtype, 1, dynamic_size=True, infer_shape=False, element_shape=[None]).write(
+            0, tf.zeros([0], dtype)
+        )
         for name, dtype in FOUND.items()
     }
-    *_, parts = tf.while_loop(lambda first, *_: first < tf.size(order), next_batch, (0, 1, parts), parallel_iterations=2)
+    *_, parts = tf.while_loop(
+        lambda first, *_: first < tf.size(order), next_batch, (0, 1, parts), parallel_iterations=2
+    )
     return tf.gather(windows["pair"], order), {name: part.concat() for name, part in parts.items()}
 
 

@@ -34,12 +34,16 @@ class Texts:
     def _letters(self) -> tuple[tf.Tensor, tf.Tensor]:
         """For each character, and one more at the end, where its letter with all combining marks begins and ends."""
         distinct, index = tf.unique(self.characters)
-        mark, space = (tf.gather(tf.strings.regex_full_match(distinct, kind), index) for kind in (r"\p{M}", r"[\s\p{Z}]"))
+        mark, space = (
+            tf.gather(tf.strings.regex_full_match(distinct, kind), index) for kind in (r"\p{M}", r"[\s\p{Z}]")
+        )
         position = tf.range(tf.size(mark) + 1)
         opens_text = position[:-1] == tf.gather(self.codes.row_starts(), self.codes.value_rowids())
         continues = tf.concat([mark & ~tf.roll(space, 1, 0) & ~opens_text, [False]], 0)
         letter = tf.cumsum(tf.cast(~continues, tf.int32)) - 1
-        return tf.gather(tf.math.segment_min(position, letter), letter), tf.gather(tf.math.segment_max(position, letter), letter)
+        return tf.gather(tf.math.segment_min(position, letter), letter), tf.gather(
+            tf.math.segment_max(position, letter), letter
+        )
 
 
 class ByteOffsets:

@@ -32,10 +32,14 @@ class GraphWordPieces(tf.Module):
 
     def __call__(self, texts: Texts) -> Arrays:
         number = self.spelling_of.lookup(tf.cast(texts.codes.values, tf.int64))
-        offsets = ByteOffsets(texts, tf.where(number < 0, texts.characters, tf.gather(self.spellings, tf.maximum(number, 0))))
+        offsets = ByteOffsets(
+            texts, tf.where(number < 0, texts.characters, tf.gather(self.spellings, tf.maximum(number, 0)))
+        )
         words, word_starts, word_ends = tensorflow_text.WhitespaceTokenizer().tokenize_with_offsets(offsets.joined)
         too_long = tf.strings.length(words.values, unit="UTF8_CHAR") > self.longest_word
-        splitter = tensorflow_text.WordpieceTokenizer(self.vocabulary, self.prefix, 4 * self.longest_word, unknown_token=self.unknown)
+        splitter = tensorflow_text.WordpieceTokenizer(
+            self.vocabulary, self.prefix, 4 * self.longest_word, unknown_token=self.unknown
+        )
         ids, starts, ends = splitter.tokenize_with_offsets(tf.where(too_long, self.unknown, words.values))
 
         word = ids.value_rowids()

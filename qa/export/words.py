@@ -15,7 +15,9 @@ class GraphWords(tf.Module):
 
     def __call__(self, texts: Texts) -> Arrays:
         # Every character is in one delimiter or another, and the delimiters that are words are kept.
-        words, starts, ends = tensorflow_text.regex_split_with_offsets(texts.strings, f"{WORD_PATTERN}|(?s:.)", WORD_PATTERN)
+        words, starts, ends = tensorflow_text.regex_split_with_offsets(
+            texts.strings, f"{WORD_PATTERN}|(?s:.)", WORD_PATTERN
+        )
         text = tf.cast(words.value_rowids(), tf.int32)
         span = ByteOffsets(texts, texts.characters).span(text, starts.values, ends.values)
         distinct, ids = tf.unique(words.values)

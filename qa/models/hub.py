@@ -51,6 +51,12 @@ class HubCheckpoint:
     def __init__(self, source: str) -> None:
         self.source = source
         self.folder = _download(source) if source.startswith(PREFIX) else Path(source)
+        try:
+            self._read()
+        except (json.JSONDecodeError, safetensors.SafetensorError, KeyError) as error:
+            raise InputError(f"{source}: the checkpoint is damaged or incomplete: {error}") from error
+
+    def _read(self) -> None:
         config = json.loads(self._file("config.json").read_bytes())
         self.config = {DISTILBERT_SETTINGS.get(name, name): value for name, value in config.items()}
         self.family = config.get("model_type")
@@ -60,7 +66,7 @@ class HubCheckpoint:
             ("position embedding", config.get("position_embedding_type", "absolute"), ("absolute",)),
         ):
             if found not in supported:
-                raise InputError(f"{source}: the {name} {found!r} is not supported, only {', '.join(supported)}.")
+                raise InputError(f"{self.source}: the {name} {found!r} is not supported, only {', '.join(supported)}.")
         self.weights = {}
         for name, array in safetensors.numpy.load_file(self._file("model.safetensors")).items():
             for old, new in RENAMED_WEIGHTS.items():

@@ -1,0 +1,152 @@
+import csv
+import io
+import json
+
+import pytest
+
+from qa.evaluation.scoring import evaluate
+from tests.materials import DATA, DEV, PAIRS, ROOT, SAMPLE, as_flags, finish, start_python
+
+DEV_PATH = DATA["dev_path"]
+WITHOUT_FRAMEWORKS = (
+    "import sys; sys.modules.update(keras=None, tensorflow=None, nltk=None); import qa.cli; qa.cli.main()"
+)
+
+
+def test_train_takes_a_flag_file_and_so_do_the_other_modes(cli, word_settings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "run.flags").write_text(
+        "\n".join(as_flags(word_settings | {"experiment_name": "mine", "max_steps": 2}))
+    )
+    assert cli(flagfile="run.flags").strip() == "experiments/mine/best_checkpoint"
+    best = json.loads((tmp_path / "experiments/mine/best_checkpoint/reader.json").read_text())["validation"]
+    assert json.loads(cli(flagfile="run.flags", mode="eval"))["f1"] == best["f1"]
+
+
+def test_eval_agrees_with_official_eval_and_with_python(cli, word_run, word_reader, tmp_path):
+    common = {"json_in_path": DEV_PATH, "ckpt_load_dir": word_run}
+    cli(mode="official_eval", json_out_path=tmp_path / "out.csv", **common)
+    with (tmp_path / "out.csv").open() as file:
+        written = {row["Id"]: row["Predicted"] for row in csv.DictReader(file)}
+    assert written == {one.id: best.text for one, (best,) in zip(DEV, word_reader.answer_all(PAIRS), strict=True)}
+    scored = cli(mode="eval", json_in_path=DEV_PATH, predictions_path=tmp_path / "out.csv")
+    assert json.loads(scored) == json.loads(cli(mode="eval", **common)) == evaluate(DEV, written)
+
+
+def test_an_ensemble_scores_unanswerable_questions_with_the_second_versions_keys(
+    cli, transformer_run, checkpoints, tmp_path
+):
+    (tmp_path / "data.csv").write_text("context,question,answer\nIn Oslo.,Where?,Oslo\nIn Oslo.,Who?,\n,Why?,\n")
+    readers = [transformer_run, checkpoints["bert"]]
+    scores = json.loads(
+        cli(mode="eval", json_in_path=tmp_path / "data.csv", ckpt_load_dir=readers, no_answer_threshold=-99)
+    )
+    assert (scores["NoAns_f1"], scores["HasAns_f1"], scores["total"]) == (100, 0, 3)
+    assert {"AvNA", "best_f1", "best_f1_thresh", "best_exact"} <= scores.keys()
+
+
+def test_predict_ranks_across_files(cli, transformer_run, transformer_reader, tmp_path):
+    texts = {str(tmp_path / f"{number}.txt"): DEV[number].context + "\r\nCafé." for number in (0, 10, 20)}
+    for path, text in texts.items():
+        (tmp_path / path).write_bytes(text.encode("utf-16"))
+    flags = {
+        "mode": "predict",
+        "ckpt_load_dir": transformer_run,
+        "question": "What is it?",
+        "context_path": list(texts),
+    }
+    found = json.loads(cli(top_k=5, output="json", **flags))
+    scores = [answer.score for text in texts.values() for answer in transformer_reader.answer("What is it?", text, 5)]
+    assert [each["score"] for each in found] == pytest.approx(sorted(scores, reverse=True)[:5], abs=1e-5)
+    assert all(texts[each["file"]][each["start"] : each["end"]] == each["text"] in each["sentence"] for each in found)
+    assert cli(min_score=1, **flags) == "No answer.\n"
+
+
+def test_predict_reads_standard_input_and_prints_it_as_text(cli, transformer_run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Red \x1b[31m water ice \x07 here")))
+    printed = cli(mode="predict", ckpt_load_dir=transformer_run, question="What?")
+    assert "score 0." in printed and "characters" in printed and not {"\x1b", "\x07"} & set(printed)
+
+
+def test_predict_takes_a_file_of_questions(cli, transformer_run, tmp_path):
+    (tmp_path / "questions.txt").write_text("When?\nWho?\n")
+    flags = {"json_in_path": tmp_path / "questions.txt", "context_path": SAMPLE / "passage.txt", "output": "json"}
+    found = json.loads(cli(mode="predict", ckpt_load_dir=transformer_run, **flags))
+    assert [(each["question"], len(each["answers"])) for each in found] == [("When?", 1), ("Who?", 1)]
+
+
+def test_show_examples_marks_both_spans(cli, transformer_run, tmp_path):
+    (tmp_path / "one.csv").write_text("context,question,answer\nwater,What?,water\n")
+    printed = cli(mode="show_examples", train_dir=transformer_run, json_in_path=tmp_path / "one.csv")
+    assert "Context:   {[water]}\n" in printed and "EM 1, F1 1.00" in printed
+
+
+def test_the_report_is_self_contained_and_keeps_passages_as_text(cli, word_run, tmp_path):
+    context = "<script>alert(1)</script> The $\\bad{$ moon <img src=x> is large."
+    rows = [
+        {"context": context, "question": f"{word} <i>is</i> it?", "answers": ["missing"]} for word in ("Who", "When")
+    ]
+    (tmp_path / "<b>.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    cli(mode="report", ckpt_load_dir=word_run, json_in_path=tmp_path / "<b>.jsonl", report_path=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert all(
+        part in page for part in ("<h2>Training", "<h2>Attention", "<td>who</td>", "&lt;b&gt;.jsonl", "script&gt;")
+    )
+    assert not any(part in page for part in ("<script", "<i>", "<img src=x", "http"))
+    assert page.count('src="data:image/svg') == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"mode": "train"}, "--experiment_name or --train_dir"),
+        ({"mode": "dance"}, "--mode"),
+        ({"no_such_flag": 1}, "no_such_flag"),
+        ({"mode": "eval", "top_k": 2}, "--top_k has no use"),
+        ({"mode": "eval", "json_in_path": "missing.json"}, "missing.json"),
+        ({"mode": "eval", "json_in_path": DEV_PATH, "ckpt_load_dir": "nowhere"}, "no folder nowhere"),
+        ({"mode": "predict", "question": " ", "context": "x"}, "--question is empty"),
+        ({"mode": "predict", "question": "Why?", "context": " "}, "context is empty"),
+        ({"mode": "official_eval", "json_in_path": DEV_PATH, "json_out_path": DEV_PATH}, "would be overwritten"),
+        ({"train_dir": "run", "dropout": 1.5}, "--dropout"),
+        ({"train_dir": "run", "model": "nothing"}, "--model must be one of"),
+        ({"train_dir": "run", "model": "transformer"}, "--init_from"),
+        ({"train_dir": "run", "keep_tokens": 2}, "transformer readers only"),
+    ],
+)
+def test_a_mistake_gets_one_clear_message(cli, flags, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match=message):
+        cli(**flags)
+
+
+def test_a_failed_command_leaves_its_output_file(cli, word_run, tmp_path):
+    (tmp_path / "out.json").write_text("earlier")
+    with pytest.raises(SystemExit, match="--cell=lstm contradicts"):
+        cli(
+            mode="official_eval",
+            ckpt_load_dir=word_run,
+            cell="lstm",
+            json_in_path=DEV_PATH,
+            json_out_path=tmp_path / "out.json",
+        )
+    assert (tmp_path / "out.json").read_text() == "earlier"
+
+
+def test_help_and_scoring_load_no_framework(tmp_path):
+    assert "--max_answer_len" in finish(start_python("-c", WITHOUT_FRAMEWORKS, "--help"))[0]
+    (tmp_path / "out.json").write_text(json.dumps({example.id: example.answers[0].text for example in DEV}))
+    flags = as_flags({"mode": "eval", "json_in_path": DEV_PATH, "predictions_path": tmp_path / "out.json"})
+    assert json.loads(finish(start_python("-c", WITHOUT_FRAMEWORKS, *flags))[0]) == {
+        "exact_match": 100,
+        "f1": 100,
+        "total": 30,
+    }
+
+
+def test_tensorflow_keeps_quiet(word_run, monkeypatch):
+    for name in ("TF_CPP_MIN_LOG_LEVEL", "TF_ENABLE_ONEDNN_OPTS"):
+        monkeypatch.delenv(name)
+    flags = as_flags({"mode": "predict", "ckpt_load_dir": word_run, "question": "Where?", "context": "Oslo"})
+    output, errors = finish(start_python(ROOT / "main.py", *flags))
+    assert output.startswith("Oslo") and errors == ""

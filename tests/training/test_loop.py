@@ -1,0 +1,128 @@
+import json
+import math
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import qa
+from qa.errors import InputError
+from qa.training.run_folder import read_metrics
+from tests.materials import DATA, PAIRS, assert_same_arrays, newest_checkpoint
+
+COATTENTION = {"model": "coattention", "hidden_size": 8, "decoder_size": 8}
+
+
+def rows(run):
+    return read_metrics(run / "metrics.jsonl")
+
+
+@pytest.mark.parametrize("name", ["word_run", "transformer_run"])
+def test_a_run_learns_and_fills_its_folder(name, request):
+    run = request.getfixturevalue(name)
+    first, last = rows(run)[0], rows(run)[-1]
+    assert last["step"] == 60 and last["loss"] < first["loss"] and last["train_f1"] > 15
+    figures = {"loss", "examples_per_second", "gradient_norm", "learning_rate", "inversion_rate", "dev_f1", "train_em"}
+    assert figures <= last.keys()
+    assert figures <= set(EventAccumulator(str(run)).Reload().Tags()["tensors"])
+    assert "1 x " in (run / "log.txt").read_text() and json.loads((run / "flags.json").read_text())["max_steps"] == 60
+    assert not any("frozen" in name for name in newest_checkpoint(run))
+
+
+@pytest.mark.parametrize("kind", ["word", pytest.param("recurrent", marks=pytest.mark.slow), "transformer"])
+def test_four_steps_equal_two_a_restart_and_two_more(kind, word_settings, checkpoints, tmp_path):
+    settings = {
+        "word": {**word_settings, "ema_decay": 0.9, "batch_size": 50},
+        "recurrent": {**word_settings, **COATTENTION, "batch_norm": True, "precision": "mixed_float16"},
+        "transformer": {**DATA, "init_from": checkpoints["distilbert"]},
+    }[kind] | {"print_every": 1}
+    qa.train(tmp_path / "whole", max_steps=4, **settings)
+    qa.train(tmp_path / "parts", max_steps=2, **settings)
+    with (tmp_path / "parts" / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 3, "loss": -1}\n{"step": 4, "lo')  # as a kill after the checkpoint leaves it
+    qa.train(tmp_path / "parts", max_steps=4, **settings)
+    assert_same_arrays(newest_checkpoint(tmp_path / "parts"), newest_checkpoint(tmp_path / "whole"))
+    assert [row.get("loss") for row in rows(tmp_path / "parts")] == [
+        row.get("loss") for row in rows(tmp_path / "whole")
+    ]
+
+
+@pytest.mark.parametrize("precision", ["float32", "mixed_float16", "mixed_bfloat16"])
+@pytest.mark.parametrize("kind", ["word", pytest.param("transformer", marks=pytest.mark.slow)])
+def test_each_precision_trains(kind, precision, word_settings, checkpoints, tmp_path):
+    settings = {**word_settings, **COATTENTION, "inside_weight": 0.5, "l2": 1e-5}
+    settings = settings if kind == "word" else {**DATA, "init_from": checkpoints["bert"], "model": "minilm"}
+    best = qa.train(tmp_path, precision=precision, max_steps=24, print_every=4, learning_rate=0.01, **settings)
+    losses = [row["loss"] for row in rows(tmp_path) if "loss" in row]
+    assert losses[-1] < losses[0] - 0.2 and precision in (tmp_path / "log.txt").read_text()
+    assert {weight.dtype for weight in qa.Reader.load(best).network.weights} == {"float32"}
+
+
+@pytest.mark.skipif(not tf.config.list_physical_devices("GPU"), reason="needs a GPU")
+def test_a_gpu_run_names_its_device(word_settings, tmp_path):
+    best = qa.train(tmp_path, max_steps=2, **word_settings | COATTENTION)
+    assert "x CPU" not in (tmp_path / "log.txt").read_text() and qa.Reader.load(best).answer(*PAIRS[0])[0].text
+
+
+@pytest.mark.parametrize(
+    "change", [{"hidden_size": 4}, {"cell": "lstm"}, {"model": "bidaf"}, {"seed": 3}, {"context_len": 50}]
+)
+def test_a_restart_with_a_contradicting_flag_changes_nothing(word_run, change):
+    before = {path: path.read_bytes() for path in word_run.rglob("*") if path.is_file()}
+    with pytest.raises(InputError, match=f"--{next(iter(change))}"):
+        qa.train(word_run, **change)
+    assert before == {path: path.read_bytes() for path in word_run.rglob("*") if path.is_file()}
+
+
+def test_a_restart_on_other_data_is_refused(word_run):
+    with pytest.raises(InputError, match="examples differ"):
+        qa.train(word_run, train_path=DATA["dev_path"])
+
+
+def test_a_worse_score_after_a_restart_keeps_the_best_reader_and_stops_early(word_settings, tmp_path):
+    best = qa.train(tmp_path, max_steps=2, **word_settings)
+    manifest = json.loads((best / "reader.json").read_text())
+    manifest["validation"]["f1"] = 100.0
+    (best / "reader.json").write_text(json.dumps(manifest))
+    qa.train(tmp_path, max_steps=50, eval_every=2, patience=3)  # the other settings are the run's
+    assert json.loads((best / "reader.json").read_text()) == manifest
+    assert newest_checkpoint(tmp_path)["step"] == 8
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_its_checkpoint(word_settings, tmp_path):
+    with pytest.raises(InputError, match="(NaN|infinite) at step"):
+        qa.train(tmp_path, **word_settings | {"learning_rate": 1e30, "l2": 1.0, "save_every": 1})
+    assert all(np.isfinite(array).all() for array in newest_checkpoint(tmp_path).values())
+
+
+def test_fine_tuning_keeps_ids_and_vectors_raises_the_cap_and_never_returns_worse(word_run, word_reader, tmp_path):
+    long_answer = " ".join(["quokka"] * 40)
+    lines = [f"Passage {n} says {long_answer},What does passage {n} say?,{long_answer}" for n in range(12)]
+    (tmp_path / "labels.csv").write_text("\n".join(["context,question,answer", *lines]))
+    start = shutil.copytree(word_run / "best_checkpoint", tmp_path / "start")
+    best = qa.train(
+        tmp_path / "run", init_from=start, train_path=tmp_path / "labels.csv", max_steps=2, learning_rate=5.0
+    )
+    tuned, scores = qa.Reader.load(best), [row["dev_f1"] for row in rows(tmp_path / "run")]
+    assert rows(tmp_path / "run")[0]["step"] == 0
+    assert json.loads((best / "reader.json").read_text())["validation"]["f1"] == max(scores)
+    assert tuned.settings.max_answer_len == 40 and tuned.tokenizer.words == word_reader.tokenizer.words
+    assert np.array_equal(tuned.network.non_trainable_weights[0], word_reader.network.non_trainable_weights[0])
+
+
+def test_fine_tuning_refuses_another_architecture(word_run, tmp_path):
+    with pytest.raises(InputError, match="--hidden_size=3 contradicts"):
+        qa.train(tmp_path, init_from=word_run, hidden_size=3, **DATA)
+
+
+def test_unanswerable_questions_are_learned_and_the_threshold_is_saved(glove, tmp_path):
+    places = ["sea", "river", "moon", "city", "water", "ice"]
+    lines = [f"The {a} is large.,How big is the {b}?,{'large' * (a == b)}" for a in places for b in [a, *places]]
+    (data := tmp_path / "labels.csv").write_text("\n".join(["context,question,answer", *lines]))
+    settings = {"encoder": "convolutional", "decoder": "independent", "match_features": True, "hidden_size": 8}
+    best = qa.train(tmp_path / "run", train_path=data, dev_path=data, glove_path=glove, learning_rate=0.02, **settings)
+    reader = qa.Reader.load(best)
+    assert math.isfinite(reader.scoring.threshold)
+    assert [reader.answer(f"How big is the {b}?", "The sea is large.")[0].text for b in places[:2]] == ["large", ""]

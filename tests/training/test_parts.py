@@ -1,0 +1,114 @@
+import math
+
+import keras
+import numpy as np
+import pytest
+
+import qa
+from qa.answers import Candidates, Span
+from qa.data import Example, Label
+from qa.data.batches import TrainingBatches
+from qa.data.labels import training_features
+from qa.errors import InputError
+from qa.settings import ReaderSettings, TrainingSettings
+from qa.training import teacher
+from qa.training.averaging import MovingAverage
+from qa.training.losses import inversion_rate, span_loss
+from qa.training.optimizers import Schedule
+from qa.training.splits import hold_out
+from qa.training.validation import calibrate
+from qa.training.word_start import WordStart
+from tests.layers.checks import sigmoid, softmax, vectors
+from tests.materials import TRAIN
+
+
+def test_the_schedules():
+    paper = Schedule(TrainingSettings(), 0)
+    assert [float(paper(step)) for step in (0, 3500, 10**6)] == pytest.approx([1e-3, 1e-3 * 0.84**0.5, 1e-6])
+    linear = Schedule(TrainingSettings(schedule="linear"), 100)
+    assert [float(linear(step)) for step in (0, 9, 55, 100)] == pytest.approx([1e-4, 1e-3, 5e-4, 0])
+
+
+def test_the_loss_is_the_sum_of_two_cross_entropies_over_the_passage():
+    start, end = vectors(2, 2, 5)
+    batch = {"passage_mask": np.array([[0, 1, 1, 1, 0]] * 2, bool), "weight": np.full(2, 0.5, "float32")}
+    batch |= {"start_target": np.eye(5, dtype="float32")[[1, 0]], "end_target": np.eye(5, dtype="float32")[[3, 0]]}
+    batch["answer_mask"] = batch["passage_mask"]
+    expected = -np.log(softmax(start[:, :4])[[0, 1], [1, 0]] * softmax(end[:, :4])[[0, 1], [3, 0]]).mean()
+    assert float(span_loss({"start_logits": start, "end_logits": end}, batch)) == pytest.approx(expected, rel=1e-5)
+    assert inversion_rate({"start_logits": batch["end_target"], "end_logits": batch["start_target"]}, batch) == 0.5
+
+
+def test_the_moving_average_warms_up_and_is_undone():
+    weight = keras.Variable(0.0)
+    average = MovingAverage([weight], decay=0.5)
+    weight.assign(1.0)
+    average.update(1)
+    average.update(100)
+    with average.applied():
+        assert float(weight.numpy()) == pytest.approx(0.5 * 9 / 11 + 0.5)
+    assert weight.numpy() == 1
+
+
+def test_calibration_recovers_a_known_curve():
+    random = np.random.default_rng(0)
+    odds = random.normal(0, 2, 4000)
+    right = random.random(4000) < sigmoid(0.6 * odds + 1)
+    examples = [Example("", "?", "x y", (Label("x" if each else "y", None),)) for each in right]
+    found = [Candidates([Span(0, 1, math.log(sigmoid(each)))], 0.0) for each in odds]
+    assert calibrate(examples, found) == pytest.approx((0.6, 1), abs=0.1)
+
+
+def test_holding_out_never_splits_a_document():
+    train, dev = hold_out(TRAIN)
+    assert dev and len(train) + len(dev) == len(TRAIN) > 4 * len(dev)
+    assert not {example.document for example in train} & {example.document for example in dev}
+    with pytest.raises(InputError, match="--dev_path"):
+        hold_out([example for example in TRAIN if example.context == TRAIN[0].context])
+
+
+def test_trained_words_come_first_and_keep_their_vectors(glove, tmp_path):
+    training = TrainingSettings(glove_path=str(glove))
+    frozen, common, everything = (
+        WordStart(ReaderSettings(trainable_embeddings=kind), training, TRAIN, tmp_path, False)
+        for kind in ("none", "common", "all")
+    )
+    assert frozen.settings.tuned_words == 3 < common.settings.tuned_words < everything.settings.tuned_words
+    assert common.words[3] == "?" and common.settings.embedding_size == 8
+    assert np.array_equal(common.vectors[3], frozen.vectors[frozen.words.index("?")])
+    with pytest.raises(InputError, match="--embedding_size=100"):
+        WordStart(ReaderSettings(), training, TRAIN, tmp_path, True)
+
+
+def test_a_teachers_spans_reach_another_tokenizer_and_are_computed_once(
+    transformer_reader, word_reader, tmp_path, monkeypatch
+):
+    examples, training = TRAIN[:6], TrainingSettings(teacher_weight=0.25)
+    features = training_features(examples, word_reader.tokenizer, ReaderSettings(), training, tmp_path)
+    monkeypatch.setattr(teacher, "SHARD", 4)
+    spans = teacher.teacher_targets(transformer_reader, examples, features, tmp_path)
+    for row, example in enumerate(examples):
+        best = transformer_reader.answer(example.question, example.context)[0]
+        first, last = spans["start"][row, 0], spans["end"][row, 0]
+        assert features.tokens["starts"][first] <= best.start < features.tokens["ends"][first]
+        assert features.tokens["starts"][last] < best.end <= features.tokens["ends"][last]
+
+    plain, taught = (TrainingBatches(features, training, each).batch(np.arange(6)) for each in (None, spans))
+    soft = (taught["start_target"] - 0.75 * plain["start_target"]) / 0.25
+    np.testing.assert_allclose(soft.sum(1), 1, atol=1e-5)
+    assert (
+        soft[np.arange(6), spans["start"][:, 0] - features.windows["first"] + 1] >= spans["probability"][:, 0] - 1e-5
+    ).all()
+
+    monkeypatch.setattr(qa.Reader, "candidates", lambda *_: pytest.fail("asked again"))
+    assert np.array_equal(
+        teacher.teacher_targets(transformer_reader, examples, features, tmp_path)["end"], spans["end"]
+    )
+
+
+def test_a_run_with_a_teacher_learns_other_weights(word_settings, transformer_run, tmp_path):
+    alone, taught = (
+        qa.Reader.load(qa.train(tmp_path / str(len(extra)), max_steps=2, **word_settings, **extra))
+        for extra in ({}, {"teacher": transformer_run})
+    )
+    assert not np.allclose(alone.network.decoder.scores.kernel, taught.network.decoder.scores.kernel)
