@@ -9,7 +9,6 @@ from typing import Any
 
 import keras
 import numpy as np
-from tqdm.auto import tqdm
 
 from qa.answers import Candidates, Span
 from qa.data.features import Features
@@ -17,6 +16,7 @@ from qa.data.windows import Arrays
 from qa.layers.recurrent import portable
 from qa.limits import MAX_TOP_K
 from qa.models.span_search import IMPOSSIBLE, search_spans
+from qa.progress import progress_bar
 from qa.settings import ReaderSettings
 
 SEARCH_SIZES = (20, MAX_TOP_K)  # spans kept for each window; each size is a graph of its own
@@ -38,7 +38,7 @@ class Inference:
         bulk = self.settings.kind == "word" and len(features) >= BULK_WINDOWS
         spans: list[dict[tuple[int, int], float]] = [{} for _ in features.contexts]
         nulls = np.zeros(len(spans))
-        with tqdm(total=len(features), unit="window", delay=2, leave=False, disable=not progress) as bar:
+        with progress_bar(total=len(features), unit="window", delay=2, leave=False, disable=not progress) as bar:
             for rows in self._batches(features):
                 batch = features.batch(rows, pad_to=64 if keras.backend.backend() == "jax" else 0)
                 found = {name: np.asarray(array) for name, array in self._function(batch, size, bulk)(batch).items()}

@@ -1,5 +1,11 @@
 """Training batches as a `tf.data` pipeline."""
 
+import collections
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import tensorflow as tf
 
 from qa.data.batches import TrainingBatches
@@ -14,13 +20,25 @@ def signature(example: Arrays) -> dict[str, tf.TensorSpec]:
     }
 
 
-def training_dataset(batches: TrainingBatches, first_step: int, parts: range, all_parts: int) -> tf.data.Dataset:
+@contextmanager
+def training_pipeline(
+    batches: TrainingBatches, first_step: int, parts: range, all_parts: int
+) -> Iterator[tf.data.Iterator]:
     """Padded, masked batches of like length from `first_step` on, made ahead of time.
 
     Each element is a tuple with one batch for each of this process's devices, which are `parts` of `all_parts`.
     """
-    types = signature(batches.batch(next(batches.steps())))
-    return tf.data.Dataset.from_generator(
-        lambda: (tuple(batches.batch(rows, part, all_parts) for part in parts) for rows in batches.steps(first_step)),
-        output_signature=(types,) * len(parts),
-    ).prefetch(2)
+    closed = threading.Event()
+
+    def generate() -> Iterator[tuple[Arrays, ...]]:
+        for rows in itertools.takewhile(lambda _: not closed.is_set(), batches.steps(first_step)):
+            yield tuple(batches.batch(rows, part, all_parts) for part in parts)
+
+    types = (signature(batches.batch(next(batches.steps()))),) * len(parts)
+    iterator = iter(tf.data.Dataset.from_generator(generate, output_signature=types).prefetch(2))
+    try:
+        yield iterator
+    finally:
+        # Deleting a live iterator can deadlock: it holds Python's lock while it waits for a thread that needs it.
+        closed.set()
+        collections.deque(iterator, maxlen=0)

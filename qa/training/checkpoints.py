@@ -29,7 +29,7 @@ class Checkpoints:
         arrays = networks.values(variables) | {"step": np.array(step), "seconds": np.array(seconds)}
         arrays["checksum"] = np.array(_checksum(arrays))
         with replacing(self.folder / f"step-{step:09d}.safetensors") as scratch:
-            scratch.write_bytes(safetensors.numpy.save({name: np.asarray(array) for name, array in arrays.items()}))
+            scratch.write_bytes(safetensors.numpy.save(arrays))
         for path in self.paths()[: -self.keep] if self.keep else []:
             path.unlink()
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from tqdm.auto import tqdm
 
-from qa.data.pipeline import training_dataset
+from qa.data.pipeline import training_pipeline
 from qa.errors import InputError
 from qa.files import StrPath
+from qa.progress import progress_bar
 from qa.training.checkpoints import Checkpoints
 from qa.training.devices import Devices
 from qa.training.job import Job, prepare_job
@@ -60,19 +60,27 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
     run.save_flags(job.flags)
     metrics = Metrics(run, step)
 
+    def save() -> None:
+        if run.chief:
+            checkpoints.save(variables, step, seconds)
+
     def validate() -> dict[str, float]:
         with training_step.average.applied():
             return job.validation(step) if run.chief else {}
 
+    def out_of_patience() -> bool:
+        return bool(devices.total(run.chief and job.out_of_patience(step)))
+
     if job.fine_tunes and not run.best():  # the reader to beat
         metrics.write(0, **validate())
 
-    dataset = training_dataset(job.batches, step, devices.local, devices.count)
-    take_step = tf.function(training_step, input_signature=[dataset.element_spec], autograph=False)
-    batches = iter(dataset)
-    total = job.last_step if math.isfinite(job.last_step) else None
-    with _stop_signals() as signals, tqdm(initial=step, total=total, unit="step", disable=not run.chief) as bar:
-        stop = step >= job.last_step or bool(devices.total(run.chief and job.out_of_patience(step)))
+    with (
+        training_pipeline(job.batches, step, devices.local, devices.count) as batches,
+        progress_bar(initial=step, total=job.last_step, unit="step", disable=not run.chief) as bar,
+        _stop_signals() as signals,
+    ):
+        take_step = tf.function(training_step, input_signature=[batches.element_spec], autograph=False)
+        stop = step >= job.last_step or out_of_patience()
         while not stop:
             began = time.perf_counter()
             figures = {name: float(value) for name, value in take_step(next(batches)).items()}
@@ -84,24 +92,20 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
             bar.update()
 
             stop = step >= job.last_step or bool(devices.total(len(signals)))
-            if run.chief and (stop or step % settings.save_every == 0):
-                checkpoints.save(variables, step, seconds)
+            if stop or step % settings.save_every == 0:
+                save()
             scores = validate() if stop or step % job.eval_every == 0 else {}
             if scores or step % settings.print_every == 0:
                 progress = {"epoch": step / job.batches.steps_per_epoch, "training_seconds": seconds}
                 metrics.write(step, learning_rate=float(job.schedule(step - 1)), **progress, **scores)
-            if not stop and step % job.eval_every == 0 and devices.total(run.chief and job.out_of_patience(step)):
+            if not stop and step % job.eval_every == 0 and (stop := out_of_patience()):
                 logger.info("Stopping early: %d validations brought no better F1.", settings.patience)
-                stop = True
-                if run.chief:
-                    checkpoints.save(variables, step, seconds)
+                save()
+
     if run.chief:
-        if not signals and not metrics.validated(step):  # killed between the last checkpoint and its validation
+        if not metrics.validated(step):  # the run was killed between its last checkpoint and that validation
             metrics.write(step, **validate())
-        best = job.validation.best
-        logger.info(
-            "The best reader, with validation F1 %.2f at step %d, is in %s.", best["f1"], best["step"], run.best_path
-        )
+        logger.info("The best validation F1 is %(f1).2f, at step %(step)d.", job.validation.best)
     devices.total(0)  # no worker leaves before the chief is done
     if signals:
         signal.raise_signal(signals[0])

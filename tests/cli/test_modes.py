@@ -92,7 +92,7 @@ def test_the_report_is_self_contained_and_keeps_passages_as_text(cli, word_run, 
     assert all(
         part in page for part in ("<h2>Training", "<h2>Attention", "<td>who</td>", "&lt;b&gt;.jsonl", "script&gt;")
     )
-    assert not any(part in page for part in ("<script", "<i>", "<img src=x", "http"))
+    assert not any(part in page for part in ("<script", "<i>", "<img src=x", "http:", "https:"))
     assert page.count('src="data:image/svg') == 2
 
 

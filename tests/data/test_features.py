@@ -9,7 +9,7 @@ from qa.data import Example, Label
 from qa.data.batches import TrainingBatches
 from qa.data.features import prepare
 from qa.data.labels import ANSWER, NO_ANSWER, WRONG_PASSAGE, training_features
-from qa.data.pipeline import training_dataset
+from qa.data.pipeline import training_pipeline
 from qa.data.windows import cut_windows
 from qa.data.word_tokenizer import SPECIAL_WORDS, UNKNOWN, WordTokenizer, split_words
 from qa.errors import InputError
@@ -181,8 +181,9 @@ def test_the_cache_is_keyed_by_content_and_settings(tmp_path):
 
 def test_the_pipeline_batches_by_length_and_resumes_mid_epoch(tmp_path):
     batches = TrainingBatches(labelled(TRAIN, tmp_path, ReaderSettings()), TrainingSettings(batch_size=16))
-    whole = [batch for (batch,) in training_dataset(batches, 0, range(1), 1).take(11).as_numpy_iterator()]
-    (resumed,) = next(training_dataset(batches, 10, range(1), 1).as_numpy_iterator())
+    with training_pipeline(batches, 0, range(1), 1) as first, training_pipeline(batches, 10, range(1), 1) as later:
+        whole, resumed = [next(first)[0] for _ in range(11)], next(later)[0]
+    assert not list(first)
     assert all(np.array_equal(resumed[name], whole[10][name]) for name in resumed)
     assert sorted(np.concatenate(batches.epoch(0))) == list(range(len(TRAIN)))
-    assert np.mean([batch["passage_mask"].mean() for batch in whole]) > 0.75
+    assert np.mean([np.mean(batch["passage_mask"]) for batch in whole]) > 0.75
