@@ -9,13 +9,11 @@ unknown at trace time. Prints one JSON line per size, with the best of `--repeat
 
 import argparse
 import json
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
+
+from common import run_json, seconds
 
 
 class Size(NamedTuple):
@@ -81,19 +79,7 @@ CONTENDERS = {"spanqa": spanqa_step, "keras": keras_step, "torch": torch_step}
 
 def best_milliseconds(step: Callable[[], object], repeats: int) -> float:
     step()  # Traces and compiles.
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return round(1000 * min(times), 1)
-
-
-def run_contender(name: str, python: str, sizes: list[str], repeats: int) -> dict[str, float]:
-    environment = {key: value for key, value in os.environ.items() if key != "TF_ENABLE_ONEDNN_OPTS"}
-    environment |= {"PYTHONPATH": str(Path(__file__).resolve().parents[1]), "CUDA_VISIBLE_DEVICES": ""}
-    command = [python, __file__, "--contender", name, "--repeats", str(repeats), "--sizes", *sizes]
-    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+    return round(1000 * min(seconds(step) for _ in range(repeats)), 1)
 
 
 def main() -> None:
@@ -109,8 +95,9 @@ def main() -> None:
         return
 
     pythons = {"spanqa": sys.executable, "keras": sys.executable, "torch": flags.torch_python}
+    arguments = ["--repeats", flags.repeats, "--sizes", *flags.sizes]
     times = {
-        name: run_contender(name, python, flags.sizes, flags.repeats) for name, python in pythons.items() if python
+        name: run_json(python, __file__, "--contender", name, *arguments) for name, python in pythons.items() if python
     }
     for size in flags.sizes:
         row = {"size": size, **SIZES[size]._asdict(), **{f"{name}_ms": times[name][size] for name in times}}

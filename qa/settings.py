@@ -119,9 +119,7 @@ class ReaderSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.kind == "transformer" and not 16 <= self.context_len <= (
-            most := self.transformer["positions"] // 8 * 8
-        ):
+        if self.kind == "transformer" and not 16 <= self.context_len <= (most := self.transformer["positions"]):
             raise InputError(f"--context_len must be from 16 to {most} for this transformer, not {self.context_len}.")
 
     def adjusted(self, changes: dict[str, Any], *, has_weights: bool = True) -> Self:
@@ -167,8 +165,8 @@ class TrainingSettings(Settings):
     drop_long_examples: bool = setting(False, "Skip passages over 300 tokens and questions over 30.", fixed=True)
 
     num_epochs: float = setting(10.0, "Passes over the data; 0 has no end.")
-    max_steps: int = setting(0, "Stop at this step; it also outlasts the preset's --num_epochs.")
-    patience: int = setting(5, "Stop after this many validations without a better F1; 0 never does.")
+    max_steps: int = setting(0, "Stop at this step, and not before unless --num_epochs or --patience is given.")
+    patience: int = setting(5, "Stop after this many validations, and an epoch, without a better F1; 0 never does.")
     learning_rate: float = setting(1e-3, "Adam's highest learning rate.")
     schedule: str = setting(
         "exponential",

@@ -1,6 +1,7 @@
 """From arguments to a mode, and from a user's mistake to one clear line."""
 
 import importlib
+import io
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ MODULES = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, on `sys.argv` by default."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks some of a passage's letters
     try:
         flags = parse(arguments)
         if flags.help or not arguments:

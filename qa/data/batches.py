@@ -1,4 +1,4 @@
-"""The order of training: which windows go into each step, and their targets. A step's batch depends on the seed alone."""
+"""Which windows go into each training step, and their targets. A step's batch depends on the seed alone."""
 
 import itertools
 import math

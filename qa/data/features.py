@@ -37,7 +37,7 @@ class Features:
     def covering_tokens(
         self, pair: int, starts: np.ndarray | int, ends: np.ndarray | int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The first and last token of spans of characters in a pair's context. Last is before first if there is none."""
+        """The first and last token of character spans in a pair's context. Last is before first if there is none."""
         first = self.tokens["text_first"][self.contexts[pair]]
         own = slice(first, first + self.tokens["text_count"][self.contexts[pair]])
         return (

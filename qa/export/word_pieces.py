@@ -13,7 +13,7 @@ SURROGATES = range(0xD800, 0xE000)
 
 
 class GraphWordPieces(tf.Module):
-    """TensorFlow Text normalises text its own way. So a table holds what the Python tokenizer makes of each character."""
+    """TensorFlow Text normalises its own way, so a table holds what the Python tokenizer makes of each character."""
 
     def __init__(self, pieces: tokenizers.Tokenizer) -> None:
         super().__init__()

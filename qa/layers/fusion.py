@@ -62,4 +62,6 @@ def _compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return tf.gradients(forward(*inputs), inputs, upstream, unconnected_gradients="zero")
 
     fast_forward, fast_backward = (tf.function(each, jit_compile=True, autograph=False) for each in (forward, backward))
-    return tf.custom_gradient(lambda *inputs: (fast_forward(*inputs), lambda upstream: fast_backward(upstream, *inputs)))
+    return tf.custom_gradient(
+        lambda *inputs: (fast_forward(*inputs), lambda upstream: fast_backward(upstream, *inputs))
+    )

@@ -29,7 +29,9 @@ class ResidualProjection(keras.layers.Layer):
     def call(self, inputs: Tensor, residual: Tensor, training: bool | None = None) -> Tensor:
         if training and self.dropout:
             return self.norm(residual + self.drop(self.dense(inputs), training=True))
-        return dense_then(add_and_normalize, self.dense, inputs, residual, self.norm.gamma, self.norm.beta, self.epsilon)
+        return dense_then(
+            add_and_normalize, self.dense, inputs, residual, self.norm.gamma, self.norm.beta, self.epsilon
+        )
 
     def get_config(self) -> dict[str, Any]:
         names = ("dropout", "epsilon", "kernel_initializer")

@@ -95,7 +95,7 @@ class HubCheckpoint:
             encoder="transformer",
             hidden_size=self.config["hidden_size"],
             dropout=0.1,
-            context_len=min(384, len(self.positions) // 8 * 8),
+            context_len=min(384, len(self.positions)),
             window_overlap=1 / 3,
             question_len=64,
             vocabulary_size=len(self._weight("embeddings.word_embeddings.weight")),
@@ -125,8 +125,8 @@ class HubCheckpoint:
         pieces: Any
         if self.family == "roberta":
             pieces = tokenizers.ByteLevelBPETokenizer(str(self._file("vocab.json")), str(self._file("merges.txt")))
-            marks = [(mark, pieces.token_to_id(mark)) for mark in ("</s>", "<s>")]
-            pieces.post_processor = tokenizers.processors.RobertaProcessing(*marks, add_prefix_space=False)
+            closing, opening = ((mark, pieces.token_to_id(mark)) for mark in ("</s>", "<s>"))
+            pieces.post_processor = tokenizers.processors.RobertaProcessing(closing, opening, add_prefix_space=False)
         else:
             lowercase = options.get("do_lower_case", True)
             pieces = tokenizers.BertWordPieceTokenizer(str(self._file("vocab.txt")), lowercase=lowercase)

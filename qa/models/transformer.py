@@ -63,10 +63,11 @@ class TransformerNetwork(keras.Model):
         """Return the last hidden states, their positions in the batch's rows, their mask, and each cut's logits."""
         mask, width = batch["mask"], ops.shape(batch["mask"])[1]
         positions = ops.cumsum(ops.ones_like(batch["token_ids"]), axis=1) - 1  # (batch, tokens)
+        places = ops.minimum(ops.arange(width), self.position_vectors.shape[0] - 1)  # padding may reach past the table
         first, second = self.segment_vectors[0], self.segment_vectors[1]
         hidden = self.embedding_norm(  # (batch, tokens, hidden_size)
             ops.take(self.word_vectors, batch["token_ids"], axis=0)
-            + (self.position_vectors[:width] + first)
+            + (ops.take(self.position_vectors, places, axis=0) + first)
             + ops.cast(batch["segment_ids"], "float32")[..., None] * (second - first)
         )
         cut_logits = []

@@ -47,12 +47,14 @@ class Job:
     validation: Validation
     last_step: float  # infinite if only early stopping ends the run
     eval_every: int
+    patience: int
     fine_tunes: bool  # the starting reader already answers
     flags: dict[str, Any]  # for flags.json
 
     def out_of_patience(self, step: int) -> bool:
-        waited = step // self.eval_every - self.validation.best["step"] // self.eval_every
-        return 0 < self.settings.patience <= waited
+        best = self.validation.best["step"]
+        validations = step // self.eval_every - best // self.eval_every
+        return 0 < self.patience <= validations and step - best >= self.batches.steps_per_epoch
 
 
 def prepare_job(run: RunFolder, given: dict[str, Any], default_precision: str, pad_to: int = 0) -> Job:
@@ -100,6 +102,7 @@ def prepare_job(run: RunFolder, given: dict[str, Any], default_precision: str, p
         Validation(reader, run, train, dev),
         last_step=min(total_steps or math.inf, settings.max_steps or math.inf),
         eval_every=settings.eval_every or max(batches.steps_per_epoch, FEWEST_STEPS_BETWEEN_VALIDATIONS),
+        patience=0 if settings.max_steps and "patience" not in given else settings.patience,
         fine_tunes=start.has_head,
         flags={
             **ReaderSettings.pick(dataclasses.asdict(reader_settings)),

@@ -51,14 +51,15 @@ class RunFolder:
 
     def saved_flags(self) -> dict[str, Any]:
         """The flags of the run that is here; none if it has saved nothing yet, and so has nothing to lose."""
-        if not Checkpoints(self.checkpoint_path).paths() and not self.best():
+        started = Checkpoints(self.checkpoint_path).paths() or self.best()
+        if not started and not (self.path / "flags.json").exists() and not self.metrics_path.exists():
             return {}
         try:
             flags = json.loads((self.path / "flags.json").read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"{self.path} holds checkpoints, but its flags.json cannot be read: {error}") from error
-        check_format(flags.get("format_version", FORMAT_VERSION), self.path)
-        return flags
+            check_format(flags["format_version"], self.path)
+        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+            raise InputError(f"{self.path} holds a run, but no flags.json of SpanQA's. Name another folder.") from error
+        return flags if started else {}
 
     def save_flags(self, flags: dict[str, Any]) -> None:
         if self.chief:

@@ -24,7 +24,7 @@ def teacher_targets(teacher: Reader, examples: Sequence[Example], features: Feat
     identity = digest(teacher.settings, [zlib.crc32(weight.numpy().tobytes()) for weight in teacher.network.weights])
     shards = [
         cached(cache, f"teacher-{digest(identity, digest_examples(shard))}", functools.partial(_ask, teacher, shard))
-        for shard in progress_bar(list(chunks(examples, SHARD)), "Teacher", unit="shard", delay=2)
+        for shard in progress_bar(list(chunks(examples, SHARD)), desc="Teacher", unit="shard", delay=2)
     ]
     spans = {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
     for pair, (start, end) in enumerate(zip(spans["start"], spans["end"], strict=True)):

@@ -12,7 +12,7 @@ from qa.evaluation.scoring import best_threshold, score_answer
 from qa.reader import Reader
 from qa.training.run_folder import RunFolder
 
-TRAINING_SAMPLE = 500
+SMALLEST_SAMPLE = 20  # of the training set; the sample is otherwise a fifth of the size of the validation set
 PRIOR_STRENGTH = 5.0  # holds the calibration near "no change" when there are few questions to fit it on
 
 
@@ -26,7 +26,7 @@ class Validation:
 
     def __init__(self, reader: Reader, run: RunFolder, train: Sequence[Example], dev: Sequence[Example]) -> None:
         self.reader, self.run, self.dev = reader, run, dev
-        self.train = sample([example for example in train if example.labelled], min(TRAINING_SAMPLE, len(dev)))
+        self.train = sample([example for example in train if example.labelled], max(len(dev) // 5, SMALLEST_SAMPLE))
         self.learns_abstention = any(example.labelled and not example.answers for example in train)
         best = run.best()
         self.best = (best and best.manifest["validation"]) or {"step": 0, "f1": -1.0}

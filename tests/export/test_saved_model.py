@@ -19,7 +19,8 @@ sys.modules["qa"] = None
 import tensorflow as tf, tensorflow_text
 model = tf.saved_model.load(sys.argv[1])
 for request in json.load(open(sys.argv[2])):
-    found = model.signatures["serving_default"](**{name: tf.constant(texts, tf.string) for name, texts in request.items()})
+    inputs = {name: tf.constant(texts, tf.string) for name, texts in request.items()}
+    found = model.signatures["serving_default"](**inputs)
     columns = [found[name].numpy().tolist() for name in ("answer", "start", "end", "score")]
     print(json.dumps([[text.decode(), *rest] for text, *rest in zip(*columns)]))
 """

@@ -95,6 +95,13 @@ def test_a_full_disk_keeps_the_checkpoint_and_the_best_reader(word_settings, tmp
     assert qa.Reader.load(best).settings == reader.settings
 
 
+def test_another_programs_run_folder_is_left_alone(word_settings, tmp_path):
+    (tmp_path / "flags.json").write_text('{"mine": 1}')
+    with pytest.raises(InputError, match="another folder"):
+        qa.train(tmp_path, **word_settings)
+    assert (tmp_path / "flags.json").read_text() == '{"mine": 1}'
+
+
 def test_a_second_run_in_the_same_folder_is_refused(word_settings, tmp_path):
     with RunFolder(tmp_path).claimed(), pytest.raises(InputError, match="Another process"):
         qa.train(tmp_path, **word_settings)

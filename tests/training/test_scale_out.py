@@ -12,7 +12,8 @@ pytestmark = pytest.mark.slow
 
 TWO_CPUS = """
 import qa.cli, tensorflow as tf
-tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
+(cpu,) = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 qa.cli.main()
 """
 WITHOUT_TENSORFLOW = """
@@ -25,7 +26,8 @@ JAX_ANSWERS = """
 import json, sys
 sys.modules["tensorflow"] = None
 import qa
-print(json.dumps([[best.text, best.score] for best, in qa.Reader.load(sys.argv[1]).answer_all(json.loads(sys.argv[2]))]))
+answers = qa.Reader.load(sys.argv[1]).answer_all(json.loads(sys.argv[2]))
+print(json.dumps([[best.text, best.score] for best, in answers]))
 """
 
 
@@ -70,7 +72,7 @@ def test_two_workers_match_one_device_after_one_is_killed(settings, tmp_path):
             worker.communicate()
     workers = start_workers(settings | {"max_steps": newest_checkpoint(run)["step"] + 8}, tmp_path)
     try:
-        assert all("Resuming from step" in finish(worker)[1] for worker in workers[:1])
+        assert "Resuming from step" in finish(workers[0])[1]
         finish(workers[1])
     finally:
         workers[1].kill()

@@ -1,0 +1,11 @@
+"""Store a trained reader in the package, with int8 weights: python experiments/bundle.py RUN_FOLDER"""
+
+import sys
+from pathlib import Path
+
+import qa
+from qa.sources import BUNDLED, open_source
+
+if __name__ == "__main__":
+    validation = open_source(sys.argv[1]).manifest["validation"]
+    qa.Reader.load(sys.argv[1]).save(Path(qa.__file__).with_name(BUNDLED), int8=True, validation=validation)
