@@ -31,7 +31,7 @@ def curves(metrics: Sequence[Mapping[str, float]]) -> str:
     for panel, (title, names) in zip(panels, CURVES.items(), strict=True):
         for name in names:
             rows = [row for row in metrics if name in row]
-            style = ("--" if name.startswith("train") else "-") + ("." if len(rows) < 30 else "")
+            style = ("." if len(rows) < 30 else "") + ("--" if name.startswith("train") else "-")
             panel.plot([row["step"] for row in rows], [row[name] for row in rows], style, label=name.replace("_", " "))
         panel.set(title=title, xlabel="step")
         if len(names) > 1:

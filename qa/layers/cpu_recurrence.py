@@ -133,7 +133,9 @@ def _compiled_chunks(cell: str, units: int) -> tuple[Callable[..., Any], Callabl
             d_output, *kept = inputs
             return step_back((d_state[0] + d_output, *d_state[1:]), tuple(kept), transposed)
 
-        return _scan(advance, d_state, (tf.where(busy, d_outputs, 0.0), *kept), steps, backwards=True)
+        d_state, d_gates = _scan(advance, d_state, (tf.where(busy, d_outputs, 0.0), *kept), steps, backwards=True)
+        ones = tf.ones([1, tf.shape(busy)[0]])  # a product sums columns several times faster than `reduce_sum`
+        return d_state, d_gates, tf.concat([ones @ part for part in d_gates], axis=0)
 
     return forward, backward
 
@@ -186,14 +188,14 @@ def _traced_lane(cell: str, width: int, units: int) -> tuple[Callable[..., Any],
             kept = tuple(
                 tf.ensure_shape(array.read(chunk), shape) for array, shape in zip(arrays, kept_shapes, strict=True)
             )
-            d_state, d_gates = backward_chunk(
+            d_state, d_gates, d_bias = backward_chunk(
                 d_state, d_outputs[chunk], plan.busy[chunk], kept, chunk_steps(plan, chunk), transposed
             )
             d_inputs = d_inputs.write(chunk + 1, tf.matmul(d_gates[0], weights.kernel, transpose_b=True))
             totals = Weights(
                 totals.kernel + tf.matmul(record.inputs[chunk], d_gates[0], transpose_a=True),
                 totals.recurrent_kernel + tf.matmul(record.previous[chunk], d_gates[-1], transpose_a=True),
-                totals.bias + tf.reshape([tf.reduce_sum(part, axis=0) for part in d_gates], weights.bias.shape),
+                totals.bias + tf.reshape(d_bias, weights.bias.shape),
             )
             return chunk - 1, d_state, d_inputs, totals
 
