@@ -5,9 +5,11 @@ import os
 import re
 import sys
 import tempfile
+import threading
 from types import ModuleType
 
 CHATTER = re.compile(rb"^(WARNING: All log messages before absl::InitializeLog|I\d{4} [\d:.]+ +\d+ \S+\]).*\n", re.M)
+_ONE_AT_A_TIME = threading.RLock()  # threads that overlapped would restore each other's stand-in
 
 
 def import_quietly(name: str) -> ModuleType:
@@ -15,7 +17,7 @@ def import_quietly(name: str) -> ModuleType:
     if "keras" in sys.modules or sys.stderr is None:
         return importlib.import_module(name)
     sys.stderr.flush()
-    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as original:
+    with _ONE_AT_A_TIME, tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as original:
         os.dup2(held.fileno(), 2)
         try:
             return importlib.import_module(name)

@@ -28,7 +28,8 @@ def test_answers_are_distinct_slices_of_the_users_text(reader):
 
 
 def test_a_one_word_context_has_one_answer(reader):
-    assert [answer.text for answer in reader.answer("What?", "a", top_k=20)] == ["a"]
+    for word in ("a", "Moonstones", "Cafe\u0301s"):
+        assert [answer.text for answer in reader.answer("What?", word, top_k=20)] == [word]
 
 
 def test_fewer_answers_are_a_prefix_of_more(reader):

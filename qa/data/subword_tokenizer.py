@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 import tokenizers
 
+from qa.data.boundaries import keep_words_whole
 from qa.data.tokenizers import Tokenizer, chunks, encodable, join_tokens
 from qa.data.windows import Array, Arrays, place
 from qa.errors import InputError
@@ -39,7 +41,9 @@ class SubwordTokenizer(Tokenizer):
             for chunk in chunks(texts, 256)
             for encoding in self.pieces.encode_batch(list(map(encodable, chunk)), add_special_tokens=False)
         )
-        return join_tokens(texts, ((encoding.ids, encoding.offsets) for encoding in encodings))
+        tokens = join_tokens(texts, ((encoding.ids, encoding.offsets) for encoding in encodings))
+        codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), "<i4")
+        return keep_words_whole(np, tokens, codes, np.array(list(map(len, texts)), int))
 
     def frame(self, question_counts: Array) -> tuple[Array, int]:
         return 1 + question_counts + self.middle_marks, 1

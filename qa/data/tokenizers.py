@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import regex
 
-from qa.data.windows import Array, Arrays, boundaries, cut_windows, place
+from qa.data.boundaries import boundaries
+from qa.data.windows import Array, Arrays, cut_windows, place
 from qa.settings import ReaderSettings
 
 MARKED_LETTER = regex.compile(r"\S\p{M}+")

@@ -37,20 +37,3 @@ def place(xp: Any, first: Array, count: Array, offset: Array, width: Array) -> t
     within = xp.arange(width)[None, :] - offset[:, None]
     mask = (within >= 0) & (within < count[:, None])
     return xp.where(mask, first[:, None] + within, 0), mask
-
-
-def boundaries(xp: Any, starts: Array, ends: Array, text: Array) -> Arrays:
-    """Which tokens may begin and end an answer, so that no two token spans give the same characters.
-
-    Several tokens can share a character, as the bytes of an emoji do, and a blank token has none.
-    `text` says which text each token belongs to.
-    """
-    token = xp.cumsum(xp.ones_like(starts)) - 1
-    before, after = xp.maximum(token - 1, 0), xp.minimum(token + 1, xp.sum(xp.ones_like(starts)) - 1)
-    visible = ends > starts
-
-    def differs(offsets: Array, other: Array) -> Array:
-        apart = (other == token) | (xp.take(text, other) != text) | ~xp.take(visible, other)
-        return visible & (apart | (xp.take(offsets, other) != offsets))
-
-    return {"can_start": differs(starts, before), "can_end": differs(ends, after)}

@@ -44,7 +44,7 @@ class GraphBytePairs(tf.Module):
         if self.trims:  # spaces come first in a token, or are all of it
             spaces = tf.concat([[0], tf.cumsum(tf.cast(data == ord(" "), tf.int32))], 0)
             span_starts += tf.gather(spaces, ends) - tf.gather(spaces, starts)
-        return texts.tokens(ids, text, span_starts, span_ends)
+        return texts.pieces(ids, text, span_starts, span_ends)
 
     def _merge(self, ids: tf.Tensor, word: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Merge the best pair of every word at once, until none is left. Return the ids and their first bytes."""

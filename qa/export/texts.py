@@ -3,7 +3,8 @@
 import tensorflow as tf
 from keras import ops
 
-from qa.data.windows import Arrays, boundaries
+from qa.data.boundaries import boundaries, keep_words_whole
+from qa.data.windows import Arrays
 
 
 class Texts:
@@ -30,6 +31,10 @@ class Texts:
             "text_first": tf.cumsum(counts, exclusive=True),
             "text_count": counts,
         }
+
+    def pieces(self, ids: tf.Tensor, text: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor) -> Arrays:
+        """Like `tokens`, for tokens that are parts of words."""
+        return keep_words_whole(ops, self.tokens(ids, text, starts, ends), self.codes.values, self.codes.row_lengths())
 
     def _letters(self) -> tuple[tf.Tensor, tf.Tensor]:
         """For each character, and one more at the end, where its letter with all combining marks begins and ends."""

@@ -47,7 +47,7 @@ class GraphWordPieces(tf.Module):
         whole_word = tf.gather(ids.row_lengths(), word) == 1  # an unknown word too
         first, last = (tf.cast(each, tf.int64) for each in (first, tf.gather(word_ends.values, word)))
         span = offsets.span(text, first + starts.values, tf.where(whole_word, last, first + ends.values))
-        return texts.tokens(ids.values, text, *span)
+        return texts.pieces(ids.values, text, *span)
 
 
 def _spell(pieces: tokenizers.Tokenizer, character: str) -> str:
