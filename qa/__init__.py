@@ -25,6 +25,6 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `import qa` loads no framework."""
     if name in _HOMES:
         return getattr(import_quietly(_HOMES[name]), name)
-    if name in ("cli", "data", "layers"):
+    if name in ("cli", "data", "export", "layers"):
         return import_quietly(f"qa.{name}")
     raise AttributeError(f"module 'qa' has no attribute {name!r}")

@@ -12,6 +12,11 @@ from qa.errors import InputError
 StrPath = str | os.PathLike[str]
 
 
+def expand_home(path: StrPath) -> str:
+    """A shell leaves the "~" of `--flag=~/file` as it is. Nothing else changes, so "hf://" names pass through."""
+    return os.path.expanduser(path)  # noqa: PTH111
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends without an error."""

@@ -19,7 +19,6 @@ from qa.models.span_search import IMPOSSIBLE, search_spans
 from qa.progress import progress_bar
 from qa.settings import ReaderSettings
 
-SEARCH_SIZES = (20, MAX_TOP_K)  # spans kept for each window; each size is a graph of its own
 BATCH_TOKENS = {"transformer": 1536, "word": 12288}  # small enough to stay in a CPU's cache
 BULK_WINDOWS = 1000  # from here on, compiling the recurrence pays for itself
 
@@ -34,7 +33,7 @@ class Inference:
 
     def candidates(self, features: Features, top_k: int, progress: bool = False) -> list[Candidates]:
         """The best spans of each pair, over all its windows."""
-        size = min(size for size in SEARCH_SIZES if size >= top_k)
+        size = search_size(top_k)
         bulk = self.settings.kind == "word" and len(features) >= BULK_WINDOWS
         spans: list[dict[tuple[int, int], float]] = [{} for _ in features.contexts]
         nulls = np.zeros(len(spans))
@@ -74,6 +73,11 @@ class Inference:
                 with contextlib.nullcontext() if bulk else portable():
                     self._functions[size, bulk] = compile_search(self.network, search, example)
             return self._functions[size, bulk]
+
+
+def search_size(top_k: int) -> int:
+    """Spans kept for each window. Each size is a graph of its own, so there are only two."""
+    return 20 if top_k <= 20 else MAX_TOP_K
 
 
 def best_spans(spans: dict[tuple[int, int], float], top_k: int) -> list[Span]:

@@ -11,11 +11,12 @@ import keras
 import numpy as np
 
 from qa.answers import Answers, Candidates, Scoring
+from qa.data.examples import is_blank
 from qa.data.features import Pair, prepare
 from qa.data.tokenizers import Tokenizer, chunks
 from qa.errors import InputError
 from qa.files import StrPath
-from qa.inference import SEARCH_SIZES, Inference, best_spans
+from qa.inference import Inference, best_spans, search_size
 from qa.limits import MAX_TOP_K
 from qa.models.networks import build_network
 from qa.settings import PRECISIONS, ReaderSettings
@@ -46,7 +47,7 @@ class Answerer(abc.ABC):
             'Paris'
         """
         for name, text in (("question", question), ("context", context)):
-            if isinstance(text, str) and not text.strip():
+            if isinstance(text, str) and is_blank(text):
                 raise InputError(f"The {name} is empty.")
         return self.answer_all([(question, context)], top_k, min_score=min_score)[0]
 
@@ -96,10 +97,12 @@ class Reader(Answerer):
 
     def save(self, folder: StrPath, *, int8: bool = False, validation: dict[str, Any] | None = None) -> None:
         """Write a folder that `load` reads anywhere. `int8` makes it a quarter of the size; `validation` is a note."""
-        save_reader(Path(folder), self.settings, self.tokenizer, self.network, self.scoring, int8, validation)
+        save_reader(
+            Path(folder).expanduser(), self.settings, self.tokenizer, self.network, self.scoring, int8, validation
+        )
 
     def candidates(self, pairs: Sequence[Pair], top_k: int = 1, progress: bool = False) -> list[Candidates]:
-        if blank := sum(not question or question.isspace() or not text or text.isspace() for question, text in pairs):
+        if blank := sum(any(map(is_blank, pair)) for pair in pairs):
             logger.warning("%d question(s) are blank or have a blank context, and get an empty answer.", blank)
         return [
             found
@@ -127,8 +130,9 @@ class Ensemble(Answerer):
         )
 
     def candidates(self, pairs: Sequence[Pair], top_k: int = 1, progress: bool = False) -> list[Candidates]:
-        size = min(size for size in SEARCH_SIZES if size >= top_k)
-        opinions = zip(*(reader.candidates(pairs, size, progress) for reader in self.readers), strict=True)
+        opinions = zip(
+            *(reader.candidates(pairs, search_size(top_k), progress) for reader in self.readers), strict=True
+        )
         return [self._average(each, top_k) for each in opinions]
 
     def _average(self, opinions: Sequence[Candidates], top_k: int) -> Candidates:

@@ -73,7 +73,9 @@ class ReaderSettings(Settings):
     )
     cell: str = word_architecture("lstm", "The recurrent cell.", choices=("lstm", "gru"))
     hidden_size: int = setting(50, "The encoder's state size.", least=1, fixed=True)
-    decoder_size: int = word_architecture(300, "The decoder's state size.", least=1)
+    decoder_size: int = word_architecture(
+        300, "The decoder's state size; the independent decoder has no state.", least=1
+    )
     embedding_size: int = word_architecture(100, "The size of the word vectors; follows --glove_path.", least=1)
     char_cnn: bool = word_architecture(False, "Add a character convolution to each word's vector.")
     highway_layers: int = word_architecture(0, "Highway layers over the embeddings.")
@@ -83,7 +85,7 @@ class ReaderSettings(Settings):
     batch_norm: bool = word_architecture(False, "Normalise the output of the encoder's dense layer.")
     trainable_embeddings: str = word_architecture(
         "none",
-        "Which word vectors to train: none, the commonest question words, or all.",
+        "Which word vectors to train; 'common' is those of the commonest question words.",
         choices=("none", "common", "all"),
     )
     inside_weight: float = word_architecture(0.0, "Weight of a head that scores each word as inside the answer.")
@@ -101,7 +103,7 @@ class ReaderSettings(Settings):
     context_len: int = setting(400, "The size of a window, in tokens. Longer passages take several.", least=4)
     window_overlap: float = setting(0.25, "The fraction of a window that the next one repeats.", most=0.45)
     question_len: int = setting(60, "Questions are cut to this many tokens.", least=1)
-    max_answer_len: int = setting(30, "The longest answer, in tokens.", least=1)
+    max_answer_len: int = setting(30, "The longest answer of the joint search, in tokens.", least=1)
     decoding: str = setting(
         "joint",
         "The best span, the separate best start and end, or the paper's repair of those.",

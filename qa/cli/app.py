@@ -33,8 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if flags.help or not arguments:
             print(help_text(flags))
             return
-        if flags.gpu is not None:
-            os.environ["CUDA_VISIBLE_DEVICES"] = flags.gpu
         with terminal.logging_to_stderr():
             getattr(importlib.import_module(f"qa.cli.{MODULES[flags.mode]}"), flags.mode)(flags)
     except BrokenPipeError:  # as with `| head`

@@ -8,9 +8,9 @@ from absl.flags import FlagValues
 from termcolor import colored
 
 from qa.answers import Answer
-from qa.cli.readers import load_questions, load_reader
+from qa.cli.readers import load_reader, questions_path
 from qa.cli.terminal import marked, printable
-from qa.data import Example
+from qa.data import Example, load_examples
 from qa.errors import InputError
 from qa.evaluation.answering import evaluate_candidates
 from qa.evaluation.marking import Piece, mark_passage
@@ -26,7 +26,7 @@ def _pairs(examples: list[Example]) -> list[tuple[str, str]]:
 
 
 def eval(flags: FlagValues) -> None:
-    examples = load_questions(flags)
+    examples = load_examples(questions_path(flags))
     require_labels(examples)
     if flags.predictions_path:
         for name in ("ckpt_load_dir", "min_score", "no_answer_threshold"):
@@ -41,15 +41,15 @@ def eval(flags: FlagValues) -> None:
 
 
 def official_eval(flags: FlagValues) -> None:
-    check_output(flags.json_out_path, flags.json_in_path)
-    examples = load_questions(flags)
+    check_output(flags.json_out_path, path := questions_path(flags))
+    examples = load_examples(path)
     answers = load_reader(flags).answer_all(_pairs(examples), min_score=flags.min_score, progress=True)
     write_predictions(flags.json_out_path, {one.id: best.text for one, (best,) in zip(examples, answers, strict=True)})
     logger.info("Wrote %d answers to %s.", len(examples), flags.json_out_path)
 
 
 def show_examples(flags: FlagValues) -> None:
-    examples = load_questions(flags)
+    examples = load_examples(questions_path(flags))
     examples = random.Random(flags.seed or 0).sample(examples, min(flags.num_examples, len(examples)))
     answers = load_reader(flags).answer_all(_pairs(examples), min_score=flags.min_score)
     for example, (answer,) in zip(examples, answers, strict=True):

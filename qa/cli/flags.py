@@ -1,10 +1,12 @@
 """The flags. Those of readers and of training are made from the fields in `qa.settings`."""
 
+import os
 from typing import Any
 
 from absl import flags
 
 from qa.errors import InputError
+from qa.files import expand_home
 from qa.limits import MAX_TOP_K
 from qa.models.presets import PRESETS
 from qa.settings import ReaderSettings, TrainingSettings
@@ -90,6 +92,7 @@ def define_flags() -> flags.FlagValues:
 
 
 def parse(arguments: list[str]) -> flags.FlagValues:
+    """Check the flags, and apply --gpu, which has to happen before a framework starts."""
     values = define_flags()
     try:
         _, *strays = values(["spanqa", *arguments])
@@ -100,6 +103,13 @@ def parse(arguments: list[str]) -> flags.FlagValues:
     for name, modes in MODES_OF.items():
         if values[name].present and values.mode not in modes:
             raise InputError(f"--{name} has no use in --mode={values.mode}; it belongs to --mode={'|'.join(modes)}.")
+    for flag in (
+        values[name] for name in values if name.endswith(("_path", "_dir")) or name in ("init_from", "teacher")
+    ):
+        if paths := flag.value:
+            flag.value = list(map(expand_home, paths)) if isinstance(paths, list) else expand_home(paths)
+    if values.gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = values.gpu
     return values
 
 

@@ -68,9 +68,9 @@ def _documents(flags: FlagValues) -> list[Document]:
 
 
 def _rank(answers: list[tuple[str | None, list[Answer]]], top_k: int) -> list[Found]:
-    """Merge the documents' answers. The result is no answer only if that is every document's best."""
-    spans = [(file, answer) for file, own in answers for answer in own if answer.text]
-    spans.sort(key=lambda found: -found[1].score)
+    """Merge the documents' answers, with those where the reader abstained last. No answer leads only if all did."""
+    ranked = [(not own[0].text, -answer.score, file, answer) for file, own in answers for answer in own if answer.text]
+    spans = [(file, answer) for *_, file, answer in sorted(ranked, key=lambda each: each[:2])]
     if any(own[0].text for _, own in answers):
         return spans[:top_k]
     return [(None, min((own[0] for _, own in answers), key=lambda answer: answer.score)), *spans][:top_k]

@@ -2,20 +2,24 @@
 
 import dataclasses
 import importlib.util
+import json
+import logging
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl.flags import FlagValues
 
 import qa
 from qa.cli.flags import given
-from qa.data import Example, load_examples
 from qa.errors import InputError
 from qa.settings import ReaderSettings, TrainingSettings
 
 if TYPE_CHECKING:
     from qa.reader import Answerer
+
+logger = logging.getLogger(__name__)
+DATA_SETTINGS = ("data_dir", "squad_version", "train_path", "dev_path")
 
 
 def run_folder(flags: FlagValues) -> Path | None:
@@ -25,7 +29,7 @@ def run_folder(flags: FlagValues) -> Path | None:
 
 
 def reader_names(flags: FlagValues) -> list[str]:
-    return flags.ckpt_load_dir or [str(run_folder(flags) or "bundled")]
+    return flags.ckpt_load_dir or [str(folder.absolute()) if (folder := run_folder(flags)) else "bundled"]
 
 
 def load_reader(flags: FlagValues) -> "Answerer":
@@ -41,14 +45,24 @@ def load_reader(flags: FlagValues) -> "Answerer":
     return reader
 
 
-def load_questions(flags: FlagValues) -> list[Example]:
-    """Those of --json_in_path, or else the dev set."""
-    if path := flags.json_in_path or flags.dev_path:
-        return load_examples(path)
+def questions_path(flags: FlagValues) -> Path:
+    """--json_in_path, or else the dev set: that of the flags, or if they name none, that of the run."""
+    if flags.json_in_path:
+        return Path(flags.json_in_path)
+    chosen: dict[str, Any] = {name: flags[name].value for name in DATA_SETTINGS if flags[name].present}
+    if (folder := run_folder(flags)) and (folder / "flags.json").is_file():
+        saved = json.loads((folder / "flags.json").read_bytes())
+        chosen = {
+            name: saved[name] for name in (DATA_SETTINGS[:2] if chosen else DATA_SETTINGS) if name in saved
+        } | chosen
+    settings = TrainingSettings(**chosen)
+    if settings.train_path and not settings.dev_path:
+        raise InputError(f"There is no dev set beside {settings.train_path}. Name the questions with --json_in_path.")
     from qa.data.downloads import squad_path
 
-    settings = TrainingSettings(**given(flags, TrainingSettings))
-    return load_examples(squad_path(settings.data_dir, "dev", settings.squad_version))
+    path = Path(settings.dev_path or squad_path(settings.data_dir, "dev", settings.squad_version))
+    logger.info("Reading the questions of %s.", path)
+    return path
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -4,15 +4,16 @@ from pathlib import Path
 
 from absl.flags import FlagValues
 
-from qa.cli.readers import load_questions, load_reader, reader_names, require_extra
+from qa.cli.readers import load_reader, questions_path, reader_names, require_extra
+from qa.data import load_examples
 from qa.evaluation.scoring import require_labels
 from qa.files import check_output, write_text
 
 
 def report(flags: FlagValues) -> None:
     require_extra("report", "jinja2", "matplotlib")
-    check_output(flags.report_path, flags.json_in_path)
-    examples = load_questions(flags)
+    check_output(flags.report_path, path := questions_path(flags))
+    examples = load_examples(path)
     require_labels(examples)
     reader, folders = load_reader(flags), [Path(name) for name in reader_names(flags)]
     from qa.evaluation.report import render_report
@@ -22,6 +23,6 @@ def report(flags: FlagValues) -> None:
     run = RunFolder(folders[0].parent if folders[0].name == BEST_CHECKPOINT else folders[0])
     metrics = read_metrics(run.metrics_path) if len(folders) == 1 else []
     names = " + ".join(folder.parent.name if folder.name == BEST_CHECKPOINT else folder.name for folder in folders)
-    title = f"{names} on {Path(flags.json_in_path or flags.dev_path or 'SQuAD dev').name}"
+    title = f"{names} on {path.name}"
     write_text(flags.report_path, render_report(reader, examples, title, metrics))
     print(flags.report_path)

@@ -25,3 +25,8 @@ class Example:
     answers: tuple[Label, ...] = ()
     labelled: bool = True
     document: str = ""
+
+
+def is_blank(text: str) -> bool:
+    """Unlike `strip`, this copies nothing, which matters for a long context with many questions."""
+    return not text or text.isspace()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qa.data.examples import is_blank
 from qa.data.tokenizers import Tokenizer
 from qa.data.windows import Arrays
 from qa.errors import InputError
@@ -57,7 +58,7 @@ def prepare(pairs: Sequence[Pair], tokenizer: Tokenizer, settings: ReaderSetting
     def number(text: str) -> int:
         if len(text) > MAX_TEXT_CHARACTERS:
             raise InputError(f"A text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
-        return numbers.setdefault(text if text and not text.isspace() else "", len(numbers))
+        return numbers.setdefault("" if is_blank(text) else text, len(numbers))
 
     questions = np.array([number(question.strip()) for question, _ in pairs], np.int32)
     contexts = np.array([number(context) for _, context in pairs], np.int32)

@@ -66,7 +66,7 @@ def _label(
         label = next((label for label in example.answers if label.start is not None), None)
         if label and label.start is not None:
             spans[number] = features.covering_tokens(number, label.start, label.start + len(label.text))
-        usable[number] = example.labelled and (not example.answers or 0 <= spans[number, 0] <= spans[number, 1])
+        usable[number] = not example.answers or 0 <= spans[number, 0] <= spans[number, 1]
 
     windows = _hold_every_answer(features.windows, spans)
     pair, (start, end) = windows["pair"], spans[windows["pair"]].T
@@ -107,6 +107,10 @@ def _wrong_pairs(examples: Sequence[Example]) -> list[Pair]:
     for example, kind, place in zip(examples, *random.random((2, len(examples))), strict=True):
         pool = by_document[example.document] if kind < 0.8 else everywhere
         context = pool[int(place * len(pool))]
-        if example.answers and not any(label.text in context for label in example.answers):
+        if (
+            example.answers
+            and context != example.context
+            and not any(label.text in context for label in example.answers)
+        ):
             pairs.append((example.question, context))
     return pairs

@@ -39,7 +39,12 @@ def recognise(data: bytes, name: StrPath) -> charset_normalizer.CharsetMatch:
     """Find the encoding of some text."""
     # Sampling one byte leaves the choice to what decodes. On its statistics, the library takes some UTF-8 for 1252.
     match = charset_normalizer.from_bytes(
-        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"]
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
     ).best()
     if match is None or str(match).count("\0") > len(str(match)) / 3:
         raise InputError(

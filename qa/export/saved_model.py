@@ -30,7 +30,7 @@ FOUND = {"start": tf.int32, "end": tf.int32, "log_probability": tf.float32, "nul
 
 def export(reader: Reader, folder: StrPath) -> None:
     """Write `reader` as a SavedModel. `folder` must be new or empty, or hold nothing but an earlier SavedModel."""
-    folder = Path(folder).resolve()
+    folder = Path(folder).expanduser().resolve()
     if folder.exists() and not (folder.is_dir() and all(path.name in PARTS for path in folder.iterdir())):
         raise InputError(f"{folder} holds something other than a SavedModel. Name a new folder.")
     root = tf.Module()

@@ -119,7 +119,10 @@ class HubCheckpoint:
 
     def tokenizer(self) -> SubwordTokenizer:
         if (self.folder / "tokenizer.json").exists():
-            return SubwordTokenizer(tokenizers.Tokenizer.from_file(str(self.folder / "tokenizer.json")))
+            try:
+                return SubwordTokenizer(tokenizers.Tokenizer.from_file(str(self.folder / "tokenizer.json")))
+            except Exception as error:  # the library raises nothing narrower
+                raise InputError(f"{self.source}: tokenizer.json cannot be used: {error}") from error
         options_file = self.folder / "tokenizer_config.json"
         options = json.loads(options_file.read_bytes()) if options_file.exists() else {}
         pieces: Any

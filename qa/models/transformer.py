@@ -36,9 +36,10 @@ class TransformerNetwork(keras.Model):
 
     def _cuts(self) -> dict[str, TokenDropping]:
         """The cuts, by the name of the attention that each follows. `keep_tokens` scales what is left after each."""
-        cuts, scale = {}, self.settings.keep_tokens
-        for number, (height, fraction, extra) in enumerate(CUTS):
-            attention = self.attentions[max(round(height * len(self.attentions)), 1) - 1]
+        cuts, scale, layer = {}, self.settings.keep_tokens, 0
+        for number, (height, fraction, extra) in enumerate(CUTS[: len(self.attentions)]):
+            layer = max(round(height * len(self.attentions)), layer + 1)
+            attention = self.attentions[layer - 1]
             wanted = fraction * scale
             scale = wanted / min(wanted, 1)  # what this cut cannot give is left to the next
             extra = round(extra * self.settings.keep_tokens)

@@ -15,6 +15,7 @@ from qa.files import replacing
 from qa.models import networks
 
 logger = logging.getLogger(__name__)
+OPTIONAL = ("loss_scale/", "seed_generator")  # these come and go when a resumed run changes its precision or dropout
 
 
 class Checkpoints:
@@ -43,7 +44,12 @@ class Checkpoints:
                 sound = False
             if sound:
                 step, seconds = int(arrays.pop("step")), float(arrays.pop("seconds"))
-                networks.assign(variables, arrays)
+                unmatched = {
+                    name for name in variables.keys() ^ arrays.keys() if any(part in name for part in OPTIONAL)
+                }
+                networks.assign(
+                    *({name: each[name] for name in each.keys() - unmatched} for each in (variables, arrays))
+                )
                 return step, seconds
             logger.warning("The checkpoint %s is damaged; falling back to the one before.", path.name)
         if self.paths():

@@ -66,8 +66,8 @@ def prepare_job(run: RunFolder, given: dict[str, Any], default_precision: str, p
     if settings.precision == "auto":
         settings = settings.replace(precision=default_precision)
     reader_settings = _reader_settings(source, defaults, chosen)
-    if source and settings.glove_path and not saved:
-        raise InputError("--glove_path contradicts --init_from: the starting reader brings its own word vectors.")
+    if not saved:
+        _refuse_unused(given, settings, reader_settings, source)
 
     train, dev = load_splits(settings)
     dev = sample(dev, settings.validation_size)
@@ -132,7 +132,7 @@ def _starting_point(chosen: dict[str, Any], run: RunFolder) -> tuple[Source | No
     defaults = preset(chosen["model"]) if "model" in chosen else {}
     name = chosen.get("init_from") or defaults.get("init_from")
     if not name:
-        if (defaults | chosen).get("encoder") == "transformer":
+        if "transformer" in (defaults.get("encoder"), chosen.get("encoder")):
             raise InputError("A transformer starts from a checkpoint: give --init_from=hf://org/name or a folder.")
         return None, defaults or preset("coattention")
     source = open_source(name)
@@ -150,6 +150,22 @@ def _reader_settings(source: Source | None, defaults: dict[str, Any], chosen: di
     if isinstance(source, HubCheckpoint):  # the heads that drop tokens are new, so they are the user's to choose
         defaults |= {name: value for name, value in changes.items() if name == "token_dropping"}
     return source.settings.replace(**defaults).adjusted(changes)
+
+
+def _refuse_unused(
+    given: dict[str, Any], training: TrainingSettings, reader: ReaderSettings, source: Source | None
+) -> None:
+    """Refuse a setting that the user gave and that the others leave without effect."""
+    from_scratch = training.glove_path == "none" and reader.trainable_embeddings != "all"
+    for name, unused, reason in (
+        ("glove_path", source is not None, "the starting reader brings its own word vectors"),
+        ("trainable_embeddings", from_scratch, "--glove_path=none trains all word vectors"),
+        ("teacher_weight", not training.teacher, "there is no --teacher"),
+        ("decay_rate", training.schedule == "linear", "the schedule is linear"),
+        ("decay_steps", training.schedule == "linear", "the schedule is linear"),
+    ):
+        if unused and name in given:
+            raise InputError(f"--{name} has no use here: {reason}.")
 
 
 def _long_label(features: Features) -> int:

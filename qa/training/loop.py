@@ -14,8 +14,9 @@ import tensorflow as tf
 
 from qa.data.pipeline import training_pipeline
 from qa.errors import InputError
-from qa.files import StrPath
+from qa.files import StrPath, expand_home
 from qa.progress import progress_bar
+from qa.settings import TrainingSettings
 from qa.training.checkpoints import Checkpoints
 from qa.training.devices import Devices
 from qa.training.job import Job, prepare_job
@@ -35,9 +36,9 @@ def train(train_dir: StrPath, **settings: Any) -> Path:
     Example:
         >>> reader = qa.Reader.load(qa.train("runs/mine", init_from="bundled", train_path="labels.csv"))
     """
-    given = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
-    devices = Devices(given.get("strategy", "single"))
-    run = RunFolder(Path(train_dir), devices.chief)
+    given = {name: expand_home(each) if isinstance(each, str | Path) else each for name, each in settings.items()}
+    devices = Devices(TrainingSettings(**TrainingSettings.pick(given)).strategy)
+    run = RunFolder(Path(train_dir).expanduser(), devices.chief)
     with run.claimed():
         with devices.strategy.scope():
             job = prepare_job(run, given, devices.default_precision())
@@ -60,10 +61,6 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
     run.save_flags(job.flags)
     metrics = Metrics(run, step)
 
-    def save() -> None:
-        if run.chief:
-            checkpoints.save(variables, step, seconds)
-
     def validate() -> dict[str, float]:
         with training_step.average.applied():
             return job.validation(step) if run.chief else {}
@@ -71,8 +68,10 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
     def out_of_patience() -> bool:
         return bool(devices.total(run.chief and job.out_of_patience(step)))
 
-    if job.fine_tunes and not run.best():  # the reader to beat
-        metrics.write(0, **validate())
+    # The reader to beat, or a validation that a kill cut short.
+    owed = step >= job.last_step or step % job.eval_every == 0 if step else job.fine_tunes
+    if run.chief and owed and not metrics.validated(step):
+        metrics.write(step, **validate())
 
     with (
         training_pipeline(job.batches, step, devices.local, devices.count) as batches,
@@ -92,19 +91,17 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
             bar.update()
 
             stop = step >= job.last_step or bool(devices.total(len(signals)))
-            if stop or step % settings.save_every == 0:
-                save()
-            scores = validate() if stop or step % job.eval_every == 0 else {}
+            validates = stop or step % job.eval_every == 0
+            if run.chief and (validates or step % settings.save_every == 0):  # never a best reader without its state
+                checkpoints.save(variables, step, seconds)
+            scores = validate() if validates else {}
             if scores or step % settings.print_every == 0:
                 progress = {"epoch": step / job.batches.steps_per_epoch, "training_seconds": seconds}
                 metrics.write(step, learning_rate=float(job.schedule(step - 1)), **progress, **scores)
-            if not stop and step % job.eval_every == 0 and (stop := out_of_patience()):
+            if validates and not stop and (stop := out_of_patience()):
                 logger.info("Stopping early: %d validations brought no better F1.", settings.patience)
-                save()
 
     if run.chief:
-        if not metrics.validated(step):  # the run was killed between its last checkpoint and that validation
-            metrics.write(step, **validate())
         logger.info("The best validation F1 is %(f1).2f, at step %(step)d.", job.validation.best)
     devices.total(0)  # no worker leaves before the chief is done
     if signals:

@@ -50,6 +50,7 @@ def hold_out(examples: Sequence[Example], share: float = HELD_OUT) -> tuple[list
         if sizes[document] <= room:
             held.add(document)
             room -= sizes[document]
-    held = held or {min(sizes, key=sizes.__getitem__)}
+    if sum(sizes[document] for document in held) < room and len(held) < len(sizes) - 1 or not held:
+        held.add(min((document for document in sizes if document not in held), key=sizes.__getitem__))  # too few so far
     train = [example for example in examples if document_of[example.context] not in held]
     return train, [example for example in examples if document_of[example.context] in held]

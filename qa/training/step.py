@@ -61,8 +61,13 @@ class TrainingStep:
     def variables(self) -> dict[str, keras.Variable]:
         """All that a resume needs: weights, dropout seeds, optimizer and averages, but no frozen word vectors."""
         changing = [variable for variable in self.network.variables if variable.name != "frozen_vectors"]
+        adam = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        scaling = [
+            variable for variable in self.optimizer.variables if variable.name in ("dynamic_scale", "step_counter")
+        ]
         return {
             **by_name(changing),
-            **{f"optimizer/{number}": variable for number, variable in enumerate(self.optimizer.variables)},
+            **{f"loss_scale/{variable.name}": variable for variable in scaling},
+            **{f"optimizer/{number}": variable for number, variable in enumerate(adam.variables)},
             **{f"average/{number}": variable for number, variable in enumerate(self.average.variables)},
         }

@@ -26,8 +26,8 @@ class Validation:
 
     def __init__(self, reader: Reader, run: RunFolder, train: Sequence[Example], dev: Sequence[Example]) -> None:
         self.reader, self.run, self.dev = reader, run, dev
-        self.train = sample([example for example in train if example.labelled], max(len(dev) // 5, SMALLEST_SAMPLE))
-        self.learns_abstention = any(example.labelled and not example.answers for example in train)
+        self.train = sample(train, max(len(dev) // 5, SMALLEST_SAMPLE))
+        self.learns_abstention = any(not example.answers for example in train)
         best = run.best()
         self.best = (best and best.manifest["validation"]) or {"step": 0, "f1": -1.0}
 

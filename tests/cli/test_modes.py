@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from qa.answers import Answer
+from qa.cli.prediction import _rank
 from qa.evaluation.scoring import evaluate
 from tests.materials import DATA, DEV, PAIRS, ROOT, SAMPLE, as_flags, finish, start_python
 
@@ -21,6 +23,8 @@ def test_train_takes_a_flag_file_and_so_do_the_other_modes(cli, word_settings, t
     assert cli(flagfile="run.flags").strip() == "experiments/mine/best_checkpoint"
     best = json.loads((tmp_path / "experiments/mine/best_checkpoint/reader.json").read_text())["validation"]
     assert json.loads(cli(flagfile="run.flags", mode="eval"))["f1"] == best["f1"]
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert json.loads(cli(train_dir="~/experiments/mine", mode="eval"))["f1"] == best["f1"]  # on the run's own dev set
 
 
 def test_eval_agrees_with_official_eval_and_with_python(cli, word_run, word_reader, tmp_path):
@@ -60,6 +64,11 @@ def test_predict_ranks_across_files(cli, transformer_run, transformer_reader, tm
     assert [each["score"] for each in found] == pytest.approx(sorted(scores, reverse=True)[:5], abs=1e-5)
     assert all(texts[each["file"]][each["start"] : each["end"]] == each["text"] in each["sentence"] for each in found)
     assert cli(min_score=1, **flags) == "No answer.\n"
+
+
+def test_a_span_from_a_file_where_the_reader_abstained_comes_last():
+    abstained, answered = [Answer("", 0, 0, 0.6), Answer("a", 0, 1, 0.4)], [Answer("b", 0, 1, 0.3)]
+    assert [file for file, _ in _rank([("A", abstained), ("B", answered)], 2)] == ["B", "A"]
 
 
 def test_predict_reads_standard_input_and_prints_it_as_text(cli, transformer_run, monkeypatch):
@@ -111,6 +120,8 @@ def test_the_report_is_self_contained_and_keeps_passages_as_text(cli, word_run, 
         ({"train_dir": "run", "dropout": 1.5}, "--dropout"),
         ({"train_dir": "run", "model": "nothing"}, "--model must be one of"),
         ({"train_dir": "run", "model": "transformer"}, "--init_from"),
+        ({"train_dir": "run", "strategy": "mirror"}, "--strategy must be"),
+        ({"train_dir": "run", "teacher_weight": 1}, "no --teacher"),
         ({"train_dir": "run", "keep_tokens": 2}, "transformer readers only"),
     ],
 )

@@ -165,6 +165,15 @@ def test_wrong_passages_are_a_share_of_each_epoch(tmp_path):
     assert np.bincount(features.windows["role"][rows])[[ANSWER, WRONG_PASSAGE]].tolist() == [120, 12]
 
 
+def test_an_answer_that_its_passage_lacks_does_not_make_that_passage_wrong(tmp_path):
+    examples = [Example("", "Is it?", "in Bergen", (Label("Yes", None),), document="b")] * 9 + [
+        example("in Oslo", "Oslo")
+    ]
+    features = labelled(examples, tmp_path, wrong_passages=1.0)
+    rows = zip(features.windows["question_count"], features.contexts[features.windows["pair"]], strict=True)
+    assert (3, features.contexts[0]) not in list(rows)
+
+
 def test_the_cache_is_keyed_by_content_and_settings(tmp_path):
     for examples, settings, files in [
         (TRAIN, SMALL, 1),

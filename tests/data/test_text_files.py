@@ -45,3 +45,8 @@ def test_size_limits(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("a" * 101)
     with pytest.raises(InputError, match="has 101 bytes"):
         read_text(tmp_path / "a.txt")
+
+
+def test_utf8_that_mentions_another_encoding_is_still_utf8():
+    text = "Content-Type: text/plain; charset=windows-1252\n\nA café."
+    assert decode(text.encode(), "mail") == text

@@ -76,6 +76,18 @@ def test_a_restart_with_a_contradicting_flag_changes_nothing(word_run, change):
     assert before == {path: path.read_bytes() for path in word_run.rglob("*") if path.is_file()}
 
 
+def test_a_restart_may_change_precision_and_dropout(word_settings, tmp_path):
+    qa.train(tmp_path, max_steps=1, precision="mixed_float16", **word_settings)
+    assert "loss_scale/dynamic_scale" in newest_checkpoint(tmp_path)
+    qa.train(tmp_path, max_steps=2, precision="float32", dropout=0.0)
+    assert newest_checkpoint(tmp_path)["optimizer/0"] == 2  # Adam's count of steps
+
+
+def test_every_validation_has_a_checkpoint(word_settings, tmp_path):
+    qa.train(tmp_path, max_steps=5, eval_every=2, keep=0, **word_settings)
+    assert sorted(int(path.stem[5:]) for path in (tmp_path / "checkpoints").iterdir()) == [2, 4, 5]
+
+
 def test_a_restart_on_other_data_is_refused(word_run):
     with pytest.raises(InputError, match="examples differ"):
         qa.train(word_run, train_path=DATA["dev_path"])

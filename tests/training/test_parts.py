@@ -67,6 +67,11 @@ def test_holding_out_never_splits_a_document():
         hold_out([example for example in TRAIN if example.context == TRAIN[0].context])
 
 
+def test_one_small_document_is_not_the_whole_validation_set():
+    examples = [Example("", "?", f"text {n}") for n, size in enumerate([100] * 5 + [2]) for _ in range(size)]
+    assert len(hold_out(examples)[1]) == 102
+
+
 def test_trained_words_come_first_and_keep_their_vectors(glove, tmp_path):
     training = TrainingSettings(glove_path=str(glove))
     frozen, common, everything = (
