@@ -23,7 +23,6 @@ PAPER, RNET = f"--flagfile={HERE / 'coattention.flags'}", f"--flagfile={HERE / '
 
 # Each run: its flags, and the published F1 of the model that it rebuilds.
 RUNS: dict[str, tuple[list[str], float | None]] = {
-    "minilm": ([f"--flagfile={HERE / 'minilm.flags'}"], None),
     "coattention": ([PAPER], 55.88),
     "rnet_one_epoch": ([RNET, "--num_epochs=1"], None),
     "logistic": (["--model=logistic", "--embedding_size=50"], 51.0),

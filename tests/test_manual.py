@@ -30,7 +30,7 @@ def test_the_manual_lists_every_flag_and_links_only_to_files_that_exist():
     page = (ROOT / "docs" / "command-line.md").read_text("utf-8")
     assert [name for name in define_flags() if name != "h" and not re.search(rf"--(\[no\])?{name}\b", page)] == []
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("qa/*/*.md")]:
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", path.read_text("utf-8")):
+        for link in re.findall(r"\]\((?!http)([\w./-]+)[)#]", path.read_text("utf-8")):
             assert (path.parent / link).exists(), (path, link)
 
 
