@@ -20,7 +20,6 @@ from qa.progress import progress_bar
 from qa.settings import ReaderSettings
 
 BATCH_TOKENS = {"transformer": 1536, "word": 12288}  # small enough to stay in a CPU's cache
-BULK_WINDOWS = 1000  # from here on, compiling the recurrence pays for itself
 
 
 class Inference:
@@ -28,19 +27,18 @@ class Inference:
 
     def __init__(self, network: keras.Model, settings: ReaderSettings) -> None:
         self.network, self.settings = network, settings
-        self._functions: dict[tuple[int, bool], Callable[[Arrays], Arrays]] = {}
+        self._functions: dict[int, Callable[[Arrays], Arrays]] = {}
         self._lock = threading.Lock()
 
     def candidates(self, features: Features, top_k: int, progress: bool = False) -> list[Candidates]:
         """The best spans of each pair, over all its windows."""
         size = search_size(top_k)
-        bulk = self.settings.kind == "word" and len(features) >= BULK_WINDOWS
         spans: list[dict[tuple[int, int], float]] = [{} for _ in features.contexts]
         nulls = np.zeros(len(spans))
         with progress_bar(total=len(features), unit="window", delay=2, leave=False, disable=not progress) as bar:
             for rows in self._batches(features):
                 batch = features.batch(rows, pad_to=64 if keras.backend.backend() == "jax" else 0)
-                found = {name: np.asarray(array) for name, array in self._function(batch, size, bulk)(batch).items()}
+                found = {name: np.asarray(array) for name, array in self._function(batch, size)(batch).items()}
                 pairs = features.windows["pair"][rows]
                 np.minimum.at(nulls, pairs, found["null"])
                 row, rank = np.nonzero(found["log_probability"][:, :top_k] > IMPOSSIBLE)
@@ -65,14 +63,13 @@ class Inference:
             yield order[first : first + rows]
             first += rows
 
-    def _function(self, example: Arrays, size: int, bulk: bool) -> Callable[[Arrays], Arrays]:
+    def _function(self, example: Arrays, size: int) -> Callable[[Arrays], Arrays]:
         with self._lock:
-            if (size, bulk) not in self._functions:
+            if size not in self._functions:
                 search = functools.partial(search_spans, settings=self.settings, top_k=size)
                 compile_search = _for_jax if keras.backend.backend() == "jax" else _for_tensorflow
-                with contextlib.nullcontext() if bulk else portable():
-                    self._functions[size, bulk] = compile_search(self.network, search, example)
-            return self._functions[size, bulk]
+                self._functions[size] = compile_search(self.network, search, example)
+            return self._functions[size]
 
 
 def search_size(top_k: int) -> int:
@@ -91,7 +88,9 @@ def _for_tensorflow(network: keras.Model, search: Callable[..., Arrays], example
     from qa.data.pipeline import signature
 
     function = tf.function(lambda batch: search(network(batch, training=False), batch), autograph=False)
-    concrete = function.get_concrete_function(signature(example))
+    # On a CPU, the recurrence that training uses would compile first and then answer no faster.
+    with contextlib.nullcontext() if tf.config.list_logical_devices("GPU") else portable():
+        concrete = function.get_concrete_function(signature(example))
     return lambda batch: concrete({name: tf.constant(array) for name, array in batch.items()})
 
 
