@@ -20,6 +20,11 @@ from tests.materials import ROOT, SAMPLE, TRAIN, finish, start_python
 README = (ROOT / "README.md").read_text("utf-8")
 
 
+def without_scores(text):
+    """A score's last digit can differ from one CPU to another."""
+    return re.sub(r"score [\d.]+", "score", text)
+
+
 def test_the_readmes_python_gives_the_output_shown():
     (session,) = re.findall(r"(?s)```pycon\n(.*?)```", README)
     results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(session, {}, "README", None, 0))
@@ -49,7 +54,7 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch, capsys):
     for command, shown in commands:
         main(shlex.split(command, comments=True) + ["--max_steps=2"] * ("--mode=train" in command))
         printed = capsys.readouterr().out
-        assert printed and printed.endswith(shown)
+        assert printed and without_scores(printed).endswith(without_scores(shown))
 
 
 @pytest.mark.slow
