@@ -29,9 +29,7 @@ class TrainingStep:
         large = sum(weight.numpy().size for weight in network.trainable_weights) >= FUSED_UPDATE_WEIGHTS
         fuse = large and devices.kind == "single" and not devices.gpus
         self.fuse_layers = fuse and schedule.total_steps >= FUSED_LAYERS_STEPS
-        self.update = (
-            tf.function(self.optimizer.apply, jit_compile=True, autograph=False) if fuse else self.optimizer.apply
-        )
+        self.update = tf.function(self._update, jit_compile=True, autograph=False) if fuse else self._update
 
     def __call__(self, parts: Sequence[Arrays]) -> dict[str, Any]:
         strategy = self.devices.strategy
@@ -53,10 +51,13 @@ class TrainingStep:
 
         norm = tf.linalg.global_norm(gradients) / self.optimizer.scale_loss(tf.constant(1.0))
         factor = tf.minimum(1.0, self.settings.max_gradient_norm / norm) if self.settings.max_gradient_norm else 1.0
-        self.update(
-            [gradient * (factor / self.devices.count) for gradient in gradients]
-        )  # Keras sums the devices again
+        factor /= self.devices.count  # Keras sums the devices again
+        self.update([gradient * factor for gradient in gradients])
         return figures | {"gradient_norm": norm}
+
+    def _update(self, gradients: list[tf.Tensor]) -> None:
+        # Unless it is given the weights, Keras 3.10's loss scaling updates none.
+        self.optimizer.apply(gradients, self.network.trainable_weights)
 
     def variables(self) -> dict[str, keras.Variable]:
         """All that a resume needs: weights, dropout seeds, optimizer and averages, but no frozen word vectors."""

@@ -57,6 +57,7 @@ def test_each_precision_trains(kind, precision, word_settings, checkpoints, tmp_
     best = qa.train(tmp_path, precision=precision, max_steps=24, print_every=4, learning_rate=0.01, **settings)
     losses = [row["loss"] for row in rows(tmp_path) if "loss" in row]
     assert losses[-1] < losses[0] - 0.2 and precision in (tmp_path / "log.txt").read_text()
+    assert newest_checkpoint(tmp_path)["optimizer/0"] >= 12  # updates made; loss scaling skips some
     assert {weight.dtype for weight in qa.Reader.load(best).network.weights} == {"float32"}
 
 
