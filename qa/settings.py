@@ -169,7 +169,13 @@ class TrainingSettings(Settings):
     num_epochs: float = setting(10.0, "Passes over the data; 0 has no end.")
     max_steps: int = setting(0, "Stop at this step, and not before unless --num_epochs or --patience is given.")
     patience: int = setting(5, "Stop after this many validations, and an epoch, without a better F1; 0 never does.")
-    learning_rate: float = setting(1e-3, "Adam's highest learning rate.")
+    optimizer: str = setting(
+        "adam",
+        "'muon' updates the hidden layers' matrices, and leaves the rest to Adam.",
+        choices=("adam", "muon"),
+        fixed=True,
+    )
+    learning_rate: float = setting(1e-3, "The highest learning rate.")
     schedule: str = setting(
         "exponential",
         "Decay by --decay_rate, or warm up and fall to 0 at --num_epochs.",

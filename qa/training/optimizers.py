@@ -1,5 +1,6 @@
-"""Adam and its learning-rate schedules."""
+"""The optimizer and its learning-rate schedules."""
 
+import re
 from typing import Any
 
 import keras
@@ -29,10 +30,17 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
 
 
 def build_optimizer(network: keras.Model, schedule: Schedule, **options: Any) -> keras.optimizers.Optimizer:
-    """Adam, with loss scaling where the network computes in float16."""
-    optimizer = keras.optimizers.Adam(
-        schedule, weight_decay=schedule.settings.weight_decay or None, name="adam", **options
-    )
+    """Adam or Muon, with loss scaling where the network computes in float16."""
+    options["weight_decay"] = schedule.settings.weight_decay or None
+    if schedule.settings.optimizer == "muon":
+        # Muon is for hidden layers' matrices. It leaves the rest, such as word vectors and output layers, to Adam.
+        rest = [each for each in network.trainable_weights if "kernel" not in each.name or min(each.shape) <= 2]
+        paths = [f"^{re.escape(weight.path)}$" for weight in rest]
+        optimizer = keras.optimizers.Muon(
+            schedule, adam_weight_decay=options["weight_decay"], exclude_layers=paths, name="muon", **options
+        )
+    else:
+        optimizer = keras.optimizers.Adam(schedule, name="adam", **options)
     decayed = {id(kernel) for kernel in kernels(network)}
     optimizer.exclude_from_weight_decay([weight for weight in network.trainable_weights if id(weight) not in decayed])
     if network.compute_dtype == "float16":

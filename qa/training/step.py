@@ -56,7 +56,7 @@ class TrainingStep:
         return figures | {"gradient_norm": norm}
 
     def _update(self, gradients: list[tf.Tensor]) -> None:
-        # Unless it is given the weights, Keras 3.10's loss scaling updates none.
+        # Unless it is given the weights, loss scaling updates none in some versions of Keras.
         self.optimizer.apply(gradients, self.network.trainable_weights)
 
     def variables(self) -> dict[str, keras.Variable]:

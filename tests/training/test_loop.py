@@ -35,7 +35,13 @@ def test_a_run_learns_and_fills_its_folder(name, request):
 def test_four_steps_equal_two_a_restart_and_two_more(kind, word_settings, checkpoints, tmp_path):
     settings = {
         "word": {**word_settings, "ema_decay": 0.9, "batch_size": 50},
-        "recurrent": {**word_settings, **COATTENTION, "batch_norm": True, "precision": "mixed_float16"},
+        "recurrent": {
+            **word_settings,
+            **COATTENTION,
+            "batch_norm": True,
+            "precision": "mixed_float16",
+            "optimizer": "muon",
+        },
         "transformer": {**DATA, "init_from": checkpoints["distilbert"]},
     }[kind] | {"print_every": 1}
     qa.train(tmp_path / "whole", max_steps=4, **settings)

@@ -14,7 +14,7 @@ from qa.settings import ReaderSettings, TrainingSettings
 from qa.training import teacher
 from qa.training.averaging import MovingAverage
 from qa.training.losses import inversion_rate, span_loss
-from qa.training.optimizers import Schedule
+from qa.training.optimizers import Schedule, build_optimizer
 from qa.training.splits import hold_out
 from qa.training.validation import calibrate
 from qa.training.word_start import WordStart
@@ -27,6 +27,22 @@ def test_the_schedules():
     assert [float(paper(step)) for step in (0, 3500, 10**6)] == pytest.approx([1e-3, 1e-3 * 0.84**0.5, 1e-6])
     linear = Schedule(TrainingSettings(schedule="linear"), 100)
     assert [float(linear(step)) for step in (0, 9, 55, 100)] == pytest.approx([1e-4, 1e-3, 5e-4, 0])
+
+
+def test_muon_evens_out_a_hidden_matrix_and_leaves_the_rest_to_adam():
+    layers = [keras.layers.Embedding(5, 4, name="words"), keras.layers.Dense(9), keras.layers.Dense(2)]
+    network = keras.Sequential([keras.Input((), dtype="int32"), *layers])
+    optimizer = build_optimizer(network, Schedule(TrainingSettings(optimizer="muon", learning_rate=0.1), 0))
+    before = network.get_weights()
+    gradients = [np.random.default_rng(0).normal(size=each.shape).astype("float32") for each in before]
+    gradients[1] *= np.array([[10], [3], [1], [0.5]], "float32")
+    optimizer.apply(list(map(keras.ops.convert_to_tensor, gradients)), network.trainable_weights)
+    steps = [old - new for old, new in zip(before, network.get_weights(), strict=True)]
+    left, _, right = np.linalg.svd(gradients.pop(1), full_matrices=False)
+    # The gradient's own directions, each about as long as gives Adam's usual size, 0.2 of the rate for each weight.
+    assert left.T @ steps.pop(1) @ right.T / (0.1 * 0.2 * 9**0.5) == pytest.approx(np.eye(4), abs=0.35)
+    for step, gradient in zip(steps, gradients, strict=True):
+        assert step == pytest.approx(0.1 * np.sign(gradient), abs=1e-3)
 
 
 def test_the_loss_is_the_sum_of_two_cross_entropies_over_the_passage():

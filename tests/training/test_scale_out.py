@@ -47,7 +47,9 @@ def assert_like_one_device(run, settings, tmp_path):
         assert [row[name] for row in several] == pytest.approx([row[name] for row in single], rel=1e-3)
 
 
-def test_two_mirrored_devices_match_one(settings, tmp_path):
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_two_mirrored_devices_match_one(optimizer, settings, tmp_path):
+    settings["optimizer"] = optimizer
     flags = as_flags(settings | {"strategy": "mirrored", "max_steps": 10, "train_dir": tmp_path / "run", "gpu": -1})
     assert "2 x CPU" in finish(start_python("-c", TWO_CPUS, *flags))[1]
     assert_like_one_device(tmp_path / "run", settings, tmp_path)
