@@ -1,0 +1,81 @@
+"""The runs behind docs/results.md, by table. In a flag, {data} stands for the data folder."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Run:
+    label: str
+    flag_file: str  # in this folder, without ".flags"
+    changes: str = ""  # flags that override the file's
+    published: float | None = None  # the F1 of the model that it rebuilds
+    stops_there: bool = False  # train half an epoch at a time, until the published F1 is reached
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    label: str
+    members: tuple[str, ...]  # names of runs, or "bundled"
+    published: float | None = None
+
+
+# Word vectors that a run may name, and the script that makes each.
+VECTORS = {
+    "pte.50d.txt": "train_pte.py --train_path={data}/train-v1.1.json --size=50",
+    "pieces.200d.txt": "piece_vectors.py --glove_path={data}/glove.6B.50d.txt",
+}
+PIECES = "--glove_path={data}/pieces.200d.txt --embedding_size=200"
+MIXED = "--decoder=linear_mixed --decoder_size=100"  # the paper gives a size, 300, for its linear decoder alone
+
+PAPER = {
+    "attention": Run("attention, LSTM, linear", "coattention", "--model=attention", 36.03, True),
+    "coattention": Run("coattention, LSTM, linear", "coattention", "", 55.88),
+    "coattention_mixed": Run("coattention, LSTM, mixed", "coattention", MIXED, 57.96, True),
+    "coattention_gru": Run("coattention, GRU, linear", "coattention", "--cell=gru", 54.32, True),
+    "coattention_gru_mixed": Run("coattention, GRU, mixed", "coattention", f"--cell=gru {MIXED}", 53.78, True),
+}
+
+PRESETS = {
+    "logistic": Run("`logistic`", "logistic", published=51.0),
+    "baseline": Run("`baseline`", "baseline", published=43.6),
+    "bidaf": Run("`bidaf`", "bidaf", published=77.3),
+    "rnet_one_epoch": Run("`rnet`, stopped after one epoch", "rnet", "--num_epochs=1"),
+}
+
+ENSEMBLES = {
+    "bundled": Ensemble("the bundled reader alone", ("bundled",)),
+}
+
+ABLATION = {
+    f"ablation_{name}": Run(label, "ablation", changes)
+    for name, label, changes in (
+        ("base", "base", ""),
+        ("seed", "base, under another seed", "--seed=1"),
+        ("char_cnn", "without CharCNN", "--nochar_cnn"),
+        ("highway", "without the highway layer", "--highway_layers=0"),
+        ("match_features", "without exact-match features", "--nomatch_features"),
+        ("self_matching", "without self-matching", "--noself_matching"),
+        ("pointer", "without the pointer decoder", "--decoder=independent"),
+        ("convolutional", "the convolutional encoder", "--encoder=convolutional"),
+        ("inside", "with the inside-the-answer head", "--inside_weight=0.5"),
+        ("embeddings", "all word vectors trainable", "--trainable_embeddings=all"),
+        ("pte", "PTE vectors in place of GloVe", "--glove_path={data}/pte.50d.txt"),
+        ("l2", "with L2", "--l2=1e-4"),
+        ("batch_norm", "with batch normalisation", "--batch_norm"),
+        ("learned_attention", "with learned attention weights", "--learned_attention"),
+        ("piece_vectors", "GloVe widened with word-piece vectors", PIECES),
+        ("muon", "Muon in place of Adam", "--optimizer=muon --learning_rate=3e-3"),
+    )
+}
+
+RUNS: dict[str, Run | Ensemble] = {**PAPER, **ABLATION, **PRESETS, **ENSEMBLES}
+
+# The chart's points, and their labels. They are timed together, on a sample of dev, by benchmarks/readers.py.
+CHARTED = {
+    "bundled": "bundled",
+    "rnet_taught": "rnet",
+    **{name: name for name in ("bidaf", "coattention", "attention", "baseline", "logistic")},
+}
+PEERS = {"torch": "PyTorch", "int8": "ONNX int8"}
+PEER_F1 = 86.9  # DistilBERT-SQuAD's, as published
+TIMED_QUESTIONS = 600
