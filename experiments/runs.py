@@ -26,9 +26,10 @@ VECTORS = {
 }
 PIECES = "--glove_path={data}/pieces.200d.txt --embedding_size=200"
 MIXED = "--decoder=linear_mixed --decoder_size=100"  # the paper gives a size, 300, for its linear decoder alone
+QUICKER = "--decoder_size=64 --learning_rate=3e-3"
 
 PAPER = {
-    "attention": Run("attention, LSTM, linear", "coattention", "--model=attention", 36.03, True),
+    "attention": Run("attention, LSTM, linear", "coattention", f"--model=attention {QUICKER}", 36.03, True),
     "coattention": Run("coattention, LSTM, linear", "coattention", "", 55.88),
     "coattention_mixed": Run("coattention, LSTM, mixed", "coattention", MIXED, 57.96, True),
     "coattention_gru": Run("coattention, GRU, linear", "coattention", "--cell=gru", 54.32, True),
@@ -39,11 +40,20 @@ PRESETS = {
     "logistic": Run("`logistic`", "logistic", published=51.0),
     "baseline": Run("`baseline`", "baseline", published=43.6),
     "bidaf": Run("`bidaf`", "bidaf", published=77.3),
-    "rnet_one_epoch": Run("`rnet`, stopped after one epoch", "rnet", "--num_epochs=1"),
+    "rnet_one_epoch": Run("`rnet`, GloVe, no inside head, no teacher", "rnet", "--num_epochs=1 --inside_weight=0"),
+    "rnet_untaught": Run("`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=3", 80.8),
+    "rnet_taught": Run(
+        "`rnet`, widened vectors, taught by the bundled reader",
+        "rnet_long",
+        f"{PIECES} --num_epochs=6 --dropout=0.15 --teacher=bundled --teacher_weight=0.75",
+        80.8,
+    ),
 }
 
 ENSEMBLES = {
     "bundled": Ensemble("the bundled reader alone", ("bundled",)),
+    "ensemble": Ensemble("the bundled reader and the taught `rnet`", ("bundled", "rnet_taught"), 84.0),
+    "ensemble_of_word_readers": Ensemble("the taught and the untaught `rnet`", ("rnet_taught", "rnet_untaught")),
 }
 
 ABLATION = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from runs import ABLATION, ENSEMBLES, PAPER, PRESETS
@@ -22,6 +23,21 @@ DECODINGS: Columns = {
     "F1, repair": lambda _, result: f"{result['repair']['f1']:.2f}",
 }
 FIRST_EPOCH: Columns = {"Validation F1 at one epoch": lambda _, result: f"{result['validation_f1']['1.00']:.1f}"}
+FLAGS: Columns = {"Flags": lambda run, _: f"`{run.changes.format(data='data')}`" if run.changes else ""}
+
+
+def effects(results: dict[str, Result]) -> Columns:
+    """A row's distance from the mean of the two base rows, in bold if it is more than the gap between them."""
+    bases = [results.get("ablation_base"), results.get("ablation_seed")]
+
+    def effect(score: str, _: Any, result: Result) -> str:
+        if None in bases or result in bases:
+            return ""
+        one, other = (base[score] for base in bases)
+        change = result[score] - (one + other) / 2
+        return f"**{change:+.2f}**" if abs(change) > abs(one - other) else f"{change:+.2f}"
+
+    return {"Change in F1": partial(effect, "f1"), "Change in EM": partial(effect, "exact_match")}
 
 
 def table(heading: str, runs: dict[str, Any], columns: Columns, results: dict[str, Result]) -> str:
@@ -36,16 +52,11 @@ def table(heading: str, runs: dict[str, Any], columns: Columns, results: dict[st
 
 
 def fill(page: str, results: dict[str, Result]) -> str:
-    base = results.get("ablation_base")
-    change: Columns = {
-        "Change in F1": lambda _, result: f"{result['f1'] - base['f1']:+.2f}" if base and result is not base else "",
-        "Flags": lambda run, _: f"`{run.changes.format(data='data')}`" if run.changes else "",
-    }
     for name, heading, runs, columns in (
         ("paper", "Encoder, cell, decoder", PAPER, SCORES | PUBLISHED | BUDGET | DECODINGS | FIRST_EPOCH),
         ("presets", "Reader", PRESETS, SCORES | PUBLISHED | BUDGET),
         ("ensembles", "Ensemble", ENSEMBLES, SCORES | PUBLISHED),
-        ("ablation", "Row", ABLATION, SCORES | change | MINUTES),
+        ("ablation", "Row", ABLATION, SCORES | effects(results) | MINUTES | FLAGS),
     ):
         text = table(heading, runs, columns, results)
         page = re.sub(f"(?s)(?<=<!-- {name} -->\n).*(?=<!-- /{name} -->)", f"{text}\n", page)

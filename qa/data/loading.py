@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from qa.data.alignment import Outcome, align
-from qa.data.examples import Example
+from qa.data.examples import Example, is_blank
 from qa.data.layouts import read_records
 from qa.data.records import Record
 from qa.errors import InputError
@@ -55,7 +55,7 @@ def load_examples(path: StrPath, *, context_optional: bool = False) -> list[Exam
                 findings[outcome].append(_name(record))
         if record.answers == []:
             findings["unanswerable"].append(_name(record))
-        if _is_blank(record.question) or (_is_blank(context) and not context_optional):
+        if is_blank(record.question) or (is_blank(context) and not context_optional):
             findings["blank"].append(_name(record))
         labelled = record.answers is not None
         examples.append(Example(identifier, record.question, context, tuple(labels), labelled, record.document))
@@ -88,7 +88,3 @@ class _MadeUpIds:
 
 def _name(record: Record) -> str:
     return f"id {record.id!r}" if record.id else record.place
-
-
-def _is_blank(text: str) -> bool:
-    return not text or text.isspace()

@@ -43,6 +43,7 @@ WORD_PRESETS: dict[str, dict[str, Any]] = {
         "trainable_embeddings": "common",
         "decoder": "pointer",
         "decoder_size": 80,
+        "inside_weight": 0.5,
         "dropout": 0.1,
         "variational_dropout": True,
         "learning_rate": 2e-3,
