@@ -41,7 +41,7 @@ PRESETS = {
     "baseline": Run("`baseline`", "baseline", published=43.6),
     "bidaf": Run("`bidaf`", "bidaf", published=77.3),
     "rnet_one_epoch": Run("`rnet`, GloVe, no inside head, no teacher", "rnet", "--num_epochs=1 --inside_weight=0"),
-    "rnet_untaught": Run("`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=3", 80.8),
+    "rnet_untaught": Run("`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=2", 80.8),
     "rnet_taught": Run(
         "`rnet`, widened vectors, taught by the bundled reader",
         "rnet_long",
