@@ -89,6 +89,7 @@ class Lab:
                 script, *flags = self.flags(command)
                 python(HERE / script, *flags, f"--out_path={self.data / file}")
         flags = [f"--flagfile={HERE / run.flag_file}.flags", *self.flags(run.changes), *more]
+        flags += [f"--init_from={self.reader(run.start)}"] if run.start else []
         self.spanqa("--mode=train", f"--train_dir={self.runs / name}", *flags)
 
     def score(self, *flags: str) -> dict[str, Any]:

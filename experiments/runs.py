@@ -10,6 +10,7 @@ class Run:
     changes: str = ""  # flags that override the file's
     published: float | None = None  # the F1 of the model that it rebuilds
     stops_there: bool = False  # train half an epoch at a time, until the published F1 is reached
+    start: str = ""  # the run whose reader it starts from
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ PRESETS = {
         "rnet_long",
         f"{PIECES} --num_epochs=6 --dropout=0.15 --teacher=bundled --teacher_weight=0.75",
         80.8,
+    ),
+    "rnet_taught_more": Run(
+        "that reader, taught for one more epoch",
+        "rnet_more",
+        "--teacher=bundled --teacher_weight=0.9",
+        80.8,
+        start="rnet_taught",
     ),
 }
 

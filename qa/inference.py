@@ -35,8 +35,10 @@ class Inference:
         size = search_size(top_k)
         spans: list[dict[tuple[int, int], float]] = [{} for _ in features.contexts]
         nulls = np.zeros(len(spans))
-        with progress_bar(total=len(features), unit="window", delay=2, leave=False, disable=not progress) as bar:
-            for rows in self._batches(features):
+        batches = list(self._batches(features))
+        quiet = not progress or len(batches) < 2
+        with progress_bar(total=len(features), unit="window", delay=2, leave=False, disable=quiet) as bar:
+            for rows in batches:
                 batch = features.batch(rows, pad_to=64 if keras.backend.backend() == "jax" else 0)
                 found = {name: np.asarray(array) for name, array in self._function(batch, size)(batch).items()}
                 pairs = features.windows["pair"][rows]

@@ -31,7 +31,8 @@ def test_only_an_effect_beyond_the_seeds_gap_is_bold():
     "run", [run for run in runs.RUNS.values() if isinstance(run, runs.Run)], ids=lambda run: run.label
 )
 def test_each_run_has_flags_that_exist(run):
-    assert parse([f"--flagfile={run_all.HERE / run.flag_file}.flags", *run.changes.split()]).model
+    flags = parse([f"--flagfile={run_all.HERE / run.flag_file}.flags", *run.changes.split()])
+    assert flags.model or run.start in runs.RUNS
 
 
 def test_widened_vectors_keep_their_own_and_add_the_mean_of_their_pieces(checkpoints):
