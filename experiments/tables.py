@@ -34,8 +34,8 @@ def effects(results: dict[str, Result]) -> Columns:
         if None in bases or result in bases:
             return ""
         one, other = (base[score] for base in bases)
-        change = result[score] - (one + other) / 2
-        return f"**{change:+.2f}**" if abs(change) > abs(one - other) else f"{change:+.2f}"
+        change, noise = round(result[score] - (one + other) / 2, 1), round(abs(one - other), 1)
+        return f"**{change:+.1f}**" if abs(change) > noise else f"{change:+.1f}"
 
     return {"Change in F1": partial(effect, "f1"), "Change in EM": partial(effect, "exact_match")}
 

@@ -24,7 +24,7 @@ def test_the_results_page_shows_what_is_recorded():
 def test_only_an_effect_beyond_the_seeds_gap_is_bold():
     seeds = {"ablation_base": {"f1": 60, "exact_match": 50}, "ablation_seed": {"f1": 62, "exact_match": 49}}
     cells = [cell(None, {"f1": 62.5, "exact_match": 48}) for cell in tables.effects(seeds).values()]
-    assert cells == ["+1.50", "**-1.50**"]
+    assert cells == ["+1.5", "**-1.5**"]
 
 
 @pytest.mark.parametrize(

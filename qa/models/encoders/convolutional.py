@@ -1,10 +1,11 @@
 """An encoder with no recurrence."""
 
 import keras
+from keras import ops
 
 from qa.layers import AttentionPooling, ConvolutionBlock, DotProductAttention
 from qa.layers.masking import Tensor
-from qa.models.encoders.encoder import Encoder, Texts
+from qa.models.encoders.encoder import MATCH_SCALE, Encoder, Texts
 from qa.models.encoders.registry import register_encoder
 from qa.settings import ReaderSettings
 
@@ -28,7 +29,9 @@ class ConvolutionalEncoder(Encoder):
             settings.learned_attention, scale=size**-0.5, return_attention=True, name="attention"
         )
         self.pooling = AttentionPooling(name="pooling")
-        self.mix = keras.layers.Dense(size, name="mix")
+        self.mix = keras.layers.Dense(size, kernel_initializer=keras.initializers.VarianceScaling(0.1), name="mix")
+        # As three inputs among the mix's hundreds, the matches would start drowned, and take long to be found.
+        self.match_mix = keras.layers.Dense(size, use_bias=False, name="match_mix") if settings.match_features else None
         self.modelling = _blocks("modelling", MODELLING_DILATIONS)
 
     def read(self, words: Tensor, mask: Tensor) -> Tensor:
@@ -41,7 +44,9 @@ class ConvolutionalEncoder(Encoder):
         question = self.read(texts.question, texts.question_mask)  # [B, J, H]
         attended, weights = self.attention(context, question, **texts.masks)  # [B, T, H]
         summary = self.pooling(question, mask=texts.question_mask)[:, None]  # [B, 1, H]
-        encoded = self.mix(self.join(texts, context, attended, context * attended, context * summary))  # [B, T, H]
+        encoded = self.mix(ops.concatenate([context, attended, context * attended, context * summary], axis=-1))
+        if self.match_mix is not None:
+            encoded += self.match_mix(texts.matches * MATCH_SCALE)  # [B, T, H]
         for block in self.modelling:
             encoded = block(encoded, mask=texts.context_mask)
         return {"encoded": encoded, "attention": weights}
