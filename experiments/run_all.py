@@ -75,9 +75,9 @@ class Lab:
         for epochs in HALF_EPOCHS:
             self.train(name, run, f"--num_epochs={epochs}")
             validated = max(budget(self.runs / name)["validation_f1"].values())
-            if validated >= run.published - WORTH_SCORING or epochs == HALF_EPOCHS[-1]:
+            if validated >= run.published[0] - WORTH_SCORING or epochs == HALF_EPOCHS[-1]:
                 scores = self.score(f"--train_dir={self.runs / name}")
-                if scores["f1"] >= run.published:
+                if scores["f1"] >= run.published[0]:
                     break
         return scores
 
@@ -89,7 +89,6 @@ class Lab:
                 script, *flags = self.flags(command)
                 python(HERE / script, *flags, f"--out_path={self.data / file}")
         flags = [f"--flagfile={HERE / run.flag_file}.flags", *self.flags(run.changes), *more]
-        flags += [f"--init_from={self.reader(run.start)}"] if run.start else []
         self.spanqa("--mode=train", f"--train_dir={self.runs / name}", *flags)
 
     def score(self, *flags: str) -> dict[str, Any]:

@@ -8,16 +8,15 @@ class Run:
     label: str
     flag_file: str  # in this folder, without ".flags"
     changes: str = ""  # flags that override the file's
-    published: float | None = None  # the F1 of the model that it rebuilds
+    published: tuple[float, ...] = ()  # the F1, and perhaps the EM, of the model that it rebuilds
     stops_there: bool = False  # train half an epoch at a time, until the published F1 is reached
-    start: str = ""  # the run whose reader it starts from
 
 
 @dataclass(frozen=True)
 class Ensemble:
     label: str
     members: tuple[str, ...]  # names of runs, or "bundled"
-    published: float | None = None
+    published: tuple[float, ...] = ()
 
 
 # Word vectors that a run may name, and the script that makes each.
@@ -27,40 +26,34 @@ VECTORS = {
 }
 PIECES = "--glove_path={data}/pieces.200d.txt --embedding_size=200"
 MIXED = "--decoder=linear_mixed --decoder_size=100"  # the paper gives a size, 300, for its linear decoder alone
-QUICKER = "--decoder_size=64 --learning_rate=3e-3"
+QUICKER = "--decoder_size=64 --learning_rate=3e-3"  # with the preset's own, an epoch is slower and gains less
+R_NET = (80.8, 72.4)
 
 PAPER = {
-    "attention": Run("attention, LSTM, linear", "coattention", f"--model=attention {QUICKER}", 36.03, True),
-    "coattention": Run("coattention, LSTM, linear", "coattention", "", 55.88),
-    "coattention_mixed": Run("coattention, LSTM, mixed", "coattention", MIXED, 57.96, True),
-    "coattention_gru": Run("coattention, GRU, linear", "coattention", "--cell=gru", 54.32, True),
-    "coattention_gru_mixed": Run("coattention, GRU, mixed", "coattention", f"--cell=gru {MIXED}", 53.78, True),
+    "attention": Run("attention, LSTM, linear", "coattention", f"--model=attention {QUICKER}", (36.03, 24.47), True),
+    "coattention": Run("coattention, LSTM, linear", "coattention", "", (55.88, 43.30)),
+    "coattention_mixed": Run("coattention, LSTM, mixed", "coattention", MIXED, (57.96, 39.76), True),
+    "coattention_gru": Run("coattention, GRU, linear", "coattention", "--cell=gru", (54.32, 34.81), True),
+    "coattention_gru_mixed": Run("coattention, GRU, mixed", "coattention", f"--cell=gru {MIXED}", (53.78, 35.01), True),
 }
 
 PRESETS = {
-    "logistic": Run("`logistic`", "logistic", published=51.0),
-    "baseline": Run("`baseline`", "baseline", published=43.6),
-    "bidaf": Run("`bidaf`", "bidaf", published=77.3),
+    "logistic": Run("`logistic`", "logistic", published=(51.0, 40.0)),
+    "baseline": Run("`baseline`", "baseline", published=(43.6,)),
+    "bidaf": Run("`bidaf`", "bidaf", published=(77.3,)),
     "rnet_one_epoch": Run("`rnet`, GloVe, no inside head, no teacher", "rnet", "--num_epochs=1 --inside_weight=0"),
-    "rnet_untaught": Run("`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=2", 80.8),
+    "rnet_untaught": Run("`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=2", R_NET),
     "rnet_taught": Run(
         "`rnet`, widened vectors, taught by the bundled reader",
         "rnet_long",
         f"{PIECES} --num_epochs=6 --dropout=0.15 --teacher=bundled --teacher_weight=0.75",
-        80.8,
-    ),
-    "rnet_taught_more": Run(
-        "that reader, taught for one more epoch",
-        "rnet_more",
-        "--teacher=bundled --teacher_weight=0.9",
-        80.8,
-        start="rnet_taught",
+        R_NET,
     ),
 }
 
 ENSEMBLES = {
     "bundled": Ensemble("the bundled reader alone", ("bundled",)),
-    "ensemble": Ensemble("the bundled reader and the taught `rnet`", ("bundled", "rnet_taught"), 84.0),
+    "ensemble": Ensemble("the bundled reader and the taught `rnet`", ("bundled", "rnet_taught"), (84.0, 76.9)),
     "ensemble_of_word_readers": Ensemble("the taught and the untaught `rnet`", ("rnet_taught", "rnet_untaught")),
 }
 

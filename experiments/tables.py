@@ -14,7 +14,7 @@ SCORES: Columns = {
     "F1": lambda _, result: f"{result['f1']:.2f}",
     "EM": lambda _, result: f"{result['exact_match']:.2f}",
 }
-PUBLISHED: Columns = {"Published F1": lambda run, _: str(run.published or "")}
+PUBLISHED: Columns = {"Published F1, EM": lambda run, _: ", ".join(map(str, run.published))}
 MINUTES: Columns = {"Core-minutes": lambda _, result: f"{result['training_minutes'] * result['cores']:.1f}"}
 BUDGET: Columns = {"Epochs": lambda _, result: f"{result['epochs']:.2g}", **MINUTES}
 DECODINGS: Columns = {

@@ -32,7 +32,7 @@ def test_only_an_effect_beyond_the_seeds_gap_is_bold():
 )
 def test_each_run_has_flags_that_exist(run):
     flags = parse([f"--flagfile={run_all.HERE / run.flag_file}.flags", *run.changes.split()])
-    assert flags.model or run.start in runs.RUNS
+    assert flags.model
 
 
 def test_widened_vectors_keep_their_own_and_add_the_mean_of_their_pieces(checkpoints):
