@@ -23,5 +23,5 @@ def draw(results: dict[str, Any], path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    axes.legend(loc="lower left", frameon=False)
+    axes.legend(loc="lower left")
     figure.savefig(path, dpi=130)
