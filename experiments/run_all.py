@@ -25,6 +25,7 @@ from runs import CHARTED, PAPER, PEERS, RUNS, TIMED_QUESTIONS, VECTORS, Ensemble
 
 from qa.data.downloads import glove_path, squad_path
 from qa.files import write_text
+from qa.training.run_folder import RunFolder, read_metrics
 
 HERE = Path(__file__).resolve().parent
 RESULTS, PAGE, CHART = HERE / "results.json", HERE.parent / "docs" / "results.md", HERE.parent / "docs" / "chart.png"
@@ -63,7 +64,7 @@ class Lab:
         run = RUNS.get(name)
         if not isinstance(run, Run):
             return name
-        if name not in recorded() or not (self.runs / name / "best_checkpoint").exists():
+        if name not in recorded() or not RunFolder(self.runs / name).best_path.exists():
             record({name: self.result(name)}, self.runs)
         return str(self.runs / name)
 
@@ -111,7 +112,7 @@ def python(script: Path, *flags: str) -> str:
 
 def budget(folder: Path) -> dict[str, Any]:
     """How long a run trained, on what, and how it validated on the way."""
-    rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    rows = read_metrics(RunFolder(folder).metrics_path)
     return {
         "epochs": rows[-1]["epoch"],
         "training_minutes": rows[-1]["training_seconds"] / 60,
@@ -153,7 +154,9 @@ def main() -> None:
         parser.error(f"no such run: {', '.join(unknown)}")
     lab = Lab(flags.data_dir, flags.runs_dir, flags.torch_python)
     for name in flags.names or NAMES:
-        record({} if name in recorded() else {name: lab.result(name)}, lab.runs)
+        if name not in recorded():
+            record({name: lab.result(name)}, lab.runs)
+    record({}, lab.runs)  # labels may have changed, even if nothing was left to run
 
 
 if __name__ == "__main__":
