@@ -42,11 +42,13 @@ PRESETS = {
     "baseline": Run("`baseline`", "baseline", published=(43.6,)),
     "bidaf": Run("`bidaf`", "bidaf", published=(77.3,)),
     "rnet_one_epoch": Run("`rnet`, GloVe, no inside head, no teacher", "rnet", "--num_epochs=1 --inside_weight=0"),
-    "rnet_untaught": Run("`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=2", R_NET),
+    "rnet_untaught": Run(
+        "`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=7 --dropout=0.2", R_NET
+    ),
     "rnet_taught": Run(
         "`rnet`, widened vectors, taught by the bundled reader",
         "rnet_long",
-        f"{PIECES} --num_epochs=6 --dropout=0.15 --teacher=bundled --teacher_weight=0.75",
+        f"{PIECES} --num_epochs=12 --dropout=0.15 --teacher=bundled --teacher_weight=0.75",
         R_NET,
     ),
 }
