@@ -25,7 +25,7 @@ from runs import CHARTED, PAPER, PEERS, RUNS, TIMED_QUESTIONS, VECTORS, Ensemble
 
 from qa.data.downloads import glove_path, squad_path
 from qa.files import write_text
-from qa.training.run_folder import RunFolder, read_metrics
+from qa.run_files import BEST_CHECKPOINT, METRICS, read_metrics
 
 HERE = Path(__file__).resolve().parent
 RESULTS, PAGE, CHART = HERE / "results.json", HERE.parent / "docs" / "results.md", HERE.parent / "docs" / "chart.png"
@@ -64,7 +64,7 @@ class Lab:
         run = RUNS.get(name)
         if not isinstance(run, Run):
             return name
-        if name not in recorded() or not RunFolder(self.runs / name).best_path.exists():
+        if name not in recorded() or not (self.runs / name / BEST_CHECKPOINT).exists():
             record({name: self.result(name)}, self.runs)
         return str(self.runs / name)
 
@@ -112,7 +112,7 @@ def python(script: Path, *flags: str) -> str:
 
 def budget(folder: Path) -> dict[str, Any]:
     """How long a run trained, on what, and how it validated on the way."""
-    rows = read_metrics(RunFolder(folder).metrics_path)
+    rows = read_metrics(folder / METRICS)
     return {
         "epochs": rows[-1]["epoch"],
         "training_minutes": rows[-1]["training_seconds"] / 60,

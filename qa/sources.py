@@ -6,10 +6,10 @@ from pathlib import Path
 from qa.errors import InputError
 from qa.files import StrPath
 from qa.models import hub
+from qa.run_files import BEST_CHECKPOINT
 from qa.storage import MANIFEST, SavedReader
 
 BUNDLED = "bundled"
-BEST_CHECKPOINT = "best_checkpoint"
 Source = SavedReader | hub.HubCheckpoint
 
 

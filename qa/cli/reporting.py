@@ -8,6 +8,7 @@ from qa.cli.readers import load_reader, questions_path, reader_names, require_ex
 from qa.data import load_examples
 from qa.evaluation.scoring import require_labels
 from qa.files import check_output, write_text
+from qa.run_files import BEST_CHECKPOINT, METRICS, read_metrics
 
 
 def report(flags: FlagValues) -> None:
@@ -17,11 +18,9 @@ def report(flags: FlagValues) -> None:
     require_labels(examples)
     reader, folders = load_reader(flags), [Path(name) for name in reader_names(flags)]
     from qa.evaluation.report import render_report
-    from qa.sources import BEST_CHECKPOINT
-    from qa.training.run_folder import RunFolder, read_metrics
 
-    run = RunFolder(folders[0].parent if folders[0].name == BEST_CHECKPOINT else folders[0])
-    metrics = read_metrics(run.metrics_path) if len(folders) == 1 else []
+    run = folders[0].parent if folders[0].name == BEST_CHECKPOINT else folders[0]
+    metrics = read_metrics(run / METRICS) if len(folders) == 1 else []
     names = " + ".join(folder.parent.name if folder.name == BEST_CHECKPOINT else folder.name for folder in folders)
     title = f"{names} on {path.name}"
     write_text(flags.report_path, render_report(reader, examples, title, metrics))

@@ -11,7 +11,7 @@ import filelock
 
 from qa.errors import InputError
 from qa.files import write_text
-from qa.sources import BEST_CHECKPOINT
+from qa.run_files import BEST_CHECKPOINT, METRICS
 from qa.storage import FORMAT_VERSION, MANIFEST, SavedReader, check_format
 from qa.training.checkpoints import Checkpoints
 
@@ -22,7 +22,7 @@ class RunFolder:
     def __init__(self, path: Path, chief: bool = True) -> None:
         self.path, self.chief = path, chief
         self.best_path, self.checkpoint_path = path / BEST_CHECKPOINT, path / "checkpoints"
-        self.metrics_path = path / "metrics.jsonl"
+        self.metrics_path = path / METRICS
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -66,9 +66,3 @@ class RunFolder:
             write_text(
                 self.path / "flags.json", json.dumps({"format_version": FORMAT_VERSION, **flags}, indent=2) + "\n"
             )
-
-
-def read_metrics(path: Path) -> list[dict[str, Any]]:
-    """The rows of a `metrics.jsonl`, without a last one that was cut off."""
-    lines = path.read_text("utf-8").splitlines(keepends=True) if path.exists() else []
-    return [json.loads(line) for line in lines if line.endswith("\n")]

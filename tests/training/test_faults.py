@@ -11,8 +11,9 @@ import pytest
 
 import qa
 from qa.errors import InputError
+from qa.run_files import read_metrics
 from qa.training.checkpoints import Checkpoints
-from qa.training.run_folder import RunFolder, read_metrics
+from qa.training.run_folder import RunFolder
 from tests.materials import ROOT, as_flags, assert_same_arrays, finish, newest_checkpoint, start_python
 
 # Forks twenty savers from one warm process, and kills each at a random moment. Each says which saves it finished.

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import qa
 from qa.errors import InputError
-from qa.training.run_folder import read_metrics
+from qa.run_files import read_metrics
 from tests.materials import DATA, PAIRS, assert_same_arrays, newest_checkpoint
 
 COATTENTION = {"model": "coattention", "hidden_size": 8, "decoder_size": 8}
