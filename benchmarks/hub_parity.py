@@ -25,9 +25,9 @@ def in_pytorch(name: str) -> list[list[float]]:
 
 
 def in_keras(name: str) -> np.ndarray:
+    from qa.checkpoints.sources import open_source
     from qa.data.features import prepare
     from qa.models.networks import build_network
-    from qa.sources import open_source
 
     source = open_source(f"hf://{name}")
     source.fill(network := build_network(source.settings))

@@ -100,7 +100,7 @@ def measure_peer(name: str, lengths: list[list[int]]) -> None:
 
 def squad_lengths(data_dir: str) -> list[tuple[int, int]]:
     from qa.data import load_examples
-    from qa.data.word_tokenizer import split_words
+    from qa.data.tokenizers.words import split_words
 
     examples = load_examples(Path(data_dir, "train-v1.1.json"))[::4]
     return [(min(len(split_words(each.context)), 400), len(split_words(each.question))) for each in examples]

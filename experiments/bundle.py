@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import qa
-from qa.sources import BUNDLED, open_source
+from qa.checkpoints.sources import BUNDLED, open_source
 
 KEEP_TOKENS = 1.5  # half as many again as in training: more accurate, and a sixth slower
 

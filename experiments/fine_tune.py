@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 import qa.cli
+from qa.core.files import write_text
 from qa.data import Example, load_examples
-from qa.files import write_text
 from qa.training.splits import hold_out
 
 

@@ -10,9 +10,9 @@ import sys
 import numpy as np
 from absl import app, flags
 
+from qa.checkpoints.hub import HubCheckpoint
+from qa.core.errors import InputError
 from qa.data.vectors import read_vectors, write_vectors
-from qa.errors import InputError
-from qa.models.hub import HubCheckpoint
 
 GLOVE_PATH = flags.DEFINE_string("glove_path", None, "The words, and the vectors to widen.", required=True)
 OUT_PATH = flags.DEFINE_string("out_path", None, "Where to write the vectors.", required=True)

@@ -23,9 +23,9 @@ import tables
 from filelock import FileLock
 from runs import CHARTED, PAPER, PEERS, RUNS, TIMED_QUESTIONS, VECTORS, Ensemble, Run
 
+from qa.checkpoints.run_files import BEST_CHECKPOINT, METRICS, read_metrics
+from qa.core.files import write_text
 from qa.data.downloads import glove_path, squad_path
-from qa.files import write_text
-from qa.run_files import BEST_CHECKPOINT, METRICS, read_metrics
 
 HERE = Path(__file__).resolve().parent
 RESULTS, PAGE, CHART = HERE / "results.json", HERE.parent / "docs" / "results.md", HERE.parent / "docs" / "chart.png"

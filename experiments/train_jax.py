@@ -19,7 +19,7 @@ from typing import Any
 import keras
 
 from qa.cli import flags, readers, terminal
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.settings import ReaderSettings, TrainingSettings
 from qa.training.job import Job, prepare_job
 from qa.training.losses import l2_penalty, span_loss

@@ -7,9 +7,9 @@ import sys
 
 from absl import app, flags
 
+from qa.core.errors import InputError
 from qa.data import load_examples
 from qa.data.vectors import write_vectors
-from qa.errors import InputError
 from qa.training.pte import learn_vectors
 
 TRAIN_PATH = flags.DEFINE_string("train_path", None, "The training examples, in any layout.", required=True)

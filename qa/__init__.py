@@ -3,13 +3,13 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.quiet import import_quietly
 
 if TYPE_CHECKING:
     from qa import data, layers
-    from qa.answers import Answer
-    from qa.reader import Ensemble, Reader
+    from qa.decoding.answers import Answer
+    from qa.reading.reader import Ensemble, Reader
     from qa.training.loop import train
 
 __all__ = ["Answer", "Ensemble", "InputError", "Reader", "data", "layers", "train"]
@@ -18,7 +18,12 @@ __all__ = ["Answer", "Ensemble", "InputError", "Reader", "data", "layers", "trai
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
-_HOMES = {"Answer": "qa.answers", "Ensemble": "qa.reader", "Reader": "qa.reader", "train": "qa.training.loop"}
+_HOMES = {
+    "Answer": "qa.decoding.answers",
+    "Ensemble": "qa.reading.reader",
+    "Reader": "qa.reading.reader",
+    "train": "qa.training.loop",
+}
 
 
 def __getattr__(name: str) -> Any:

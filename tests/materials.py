@@ -12,8 +12,8 @@ import tokenizers
 
 import qa
 from qa.data import load_examples
+from qa.data.tokenizers.words import split_words
 from qa.data.vectors import write_vectors
-from qa.data.word_tokenizer import split_words
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = Path(qa.__file__).with_name("sample")

@@ -10,8 +10,8 @@ import run_all
 import runs
 import tables
 
+from qa.checkpoints.hub import HubCheckpoint
 from qa.cli.flags import parse
-from qa.models.hub import HubCheckpoint
 from tests.materials import DEV, SAMPLE
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from qa.cli import terminal
 from qa.cli.flags import help_text, parse
-from qa.errors import InputError
+from qa.core.errors import InputError
 
 # The module of each mode, which is imported only when it is needed. Its function has the mode's name.
 MODULES = {
@@ -20,6 +20,7 @@ MODULES = {
     "report": "reporting",
     "predict": "prediction",
     "export": "exporting",
+    "serve": "serving",
 }
 
 

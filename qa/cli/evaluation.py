@@ -7,16 +7,16 @@ import random
 from absl.flags import FlagValues
 from termcolor import colored
 
-from qa.answers import Answer
 from qa.cli.readers import load_reader, questions_path
 from qa.cli.terminal import marked, printable
+from qa.core.errors import InputError
+from qa.core.files import check_output
 from qa.data import Example, load_examples
-from qa.errors import InputError
+from qa.decoding.answers import Answer
 from qa.evaluation.answering import evaluate_candidates
 from qa.evaluation.marking import Piece, mark_passage
 from qa.evaluation.predictions import read_predictions, write_predictions
 from qa.evaluation.scoring import evaluate, require_labels, score_answer
-from qa.files import check_output
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from absl.flags import FlagValues
 
 import qa
 from qa.cli.readers import load_reader, require_extra
-from qa.errors import InputError
+from qa.core.errors import InputError
 
 
 def export(flags: FlagValues) -> None:

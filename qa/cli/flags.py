@@ -5,11 +5,11 @@ from typing import Any
 
 from absl import flags
 
-from qa.errors import InputError
-from qa.files import expand_home
-from qa.limits import MAX_TOP_K
-from qa.models.presets import PRESETS
+from qa.core.errors import InputError
+from qa.core.files import expand_home
+from qa.core.limits import MAX_TOP_K
 from qa.settings import ReaderSettings, TrainingSettings
+from qa.settings.presets import PRESETS
 
 MODES = {
     "train": "train a reader, or resume its run",
@@ -19,22 +19,26 @@ MODES = {
     "predict": "answer questions about your own text",
     "report": "write an HTML page on a reader's errors",
     "export": "write a SavedModel that takes raw text",
+    "serve": "answer over HTTP, and on a web page",
 }
 ANSWERING = ("eval", "official_eval", "show_examples", "predict", "report")
 
 # The modes that a flag belongs to. The others, as in a training flag file, are accepted by every mode.
 MODES_OF = {
-    "ckpt_load_dir": (*ANSWERING, "export"),
+    "ckpt_load_dir": (*ANSWERING, "export", "serve"),
     "json_in_path": ANSWERING,
     "json_out_path": ("official_eval",),
     "predictions_path": ("eval",),
     "question": ("predict",),
     "context": ("predict",),
-    "context_path": ("predict",),
+    "context_path": ("predict", "eval", "serve"),
+    "baseline": ("eval", "report"),
+    "host": ("serve",),
+    "port": ("serve",),
     "top_k": ("predict",),
     "output": ("predict",),
-    "min_score": ("eval", "official_eval", "show_examples", "predict"),
-    "no_answer_threshold": (*ANSWERING, "export"),
+    "min_score": ("eval", "official_eval", "show_examples", "predict", "serve"),
+    "no_answer_threshold": (*ANSWERING, "export", "serve"),
     "num_examples": ("show_examples",),
     "report_path": ("report",),
     "export_dir": ("export",),
@@ -62,8 +66,12 @@ def define_flags() -> flags.FlagValues:
     flags.DEFINE_string("question", None, "The question to answer.", **own)
     flags.DEFINE_string("context", None, "The text to answer from.", **own)
     flags.DEFINE_multi_string(
-        "context_path", None, "A text file to answer from; - is standard input. Repeatable.", **own
+        "context_path", None, "A file, folder or glob to answer from; - is standard input. Repeatable.", **own
     )
+    flags.DEFINE_string("encoding", None, "The encoding of text files, where it should not be detected.", **own)
+    flags.DEFINE_string("baseline", None, "A reader to compare with, question by question.", **own)
+    flags.DEFINE_string("host", "127.0.0.1", "The address to serve on. Any other needs a token in SPANQA_TOKEN.", **own)
+    flags.DEFINE_integer("port", 8000, "The port to serve on; 0 takes a free one.", 0, 65535, **own)
     flags.DEFINE_integer("top_k", 1, "Answers for each question.", 1, MAX_TOP_K, **own)
     flags.DEFINE_enum("output", "text", ["text", "json"], "How to print answers.", **own)
     flags.DEFINE_float("min_score", 0.0, "Answers that score lower become no answer.", 0, 1, **own)

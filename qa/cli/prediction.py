@@ -6,13 +6,13 @@ from typing import Any
 
 from absl.flags import FlagValues
 
-from qa.answers import Answer
 from qa.cli.readers import load_reader
 from qa.cli.terminal import marked, printable
+from qa.core.errors import InputError
+from qa.core.limits import MAX_FILE_BYTES
 from qa.data import Example, load_examples
 from qa.data.text_files import decode, read_text
-from qa.errors import InputError
-from qa.limits import MAX_FILE_BYTES
+from qa.decoding.answers import Answer
 
 Document = tuple[str | None, str]  # its file, if it has one, and its text
 Found = tuple[str | None, Answer]

@@ -12,11 +12,11 @@ from absl.flags import FlagValues
 
 import qa
 from qa.cli.flags import given
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.settings import ReaderSettings, TrainingSettings
 
 if TYPE_CHECKING:
-    from qa.reader import Answerer
+    from qa.reading.reader import Answerer
 
 logger = logging.getLogger(__name__)
 DATA_SETTINGS = ("data_dir", "squad_version", "train_path", "dev_path")

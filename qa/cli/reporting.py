@@ -4,11 +4,11 @@ from pathlib import Path
 
 from absl.flags import FlagValues
 
+from qa.checkpoints.run_files import BEST_CHECKPOINT, METRICS, read_metrics
 from qa.cli.readers import load_reader, questions_path, reader_names, require_extra
+from qa.core.files import check_output, write_text
 from qa.data import load_examples
 from qa.evaluation.scoring import require_labels
-from qa.files import check_output, write_text
-from qa.run_files import BEST_CHECKPOINT, METRICS, read_metrics
 
 
 def report(flags: FlagValues) -> None:

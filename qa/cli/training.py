@@ -5,7 +5,7 @@ from absl.flags import FlagValues
 import qa
 from qa.cli.flags import given
 from qa.cli.readers import run_folder
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.settings import ReaderSettings, TrainingSettings
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from qa.data.features import Features, select
 from qa.data.labels import ANSWER, NO_ANSWER, WRONG_PASSAGE
-from qa.data.tokenizers import round_up
+from qa.data.tokenizers.tokenizer import round_up
 from qa.data.windows import Arrays
 from qa.settings import TrainingSettings
 

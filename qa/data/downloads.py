@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pooch
 
-from qa.errors import InputError
-from qa.files import StrPath, replacing
+from qa.core.errors import InputError
+from qa.core.files import StrPath, replacing
 
 logger = logging.getLogger(__name__)
 

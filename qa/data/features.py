@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qa.core.errors import InputError
+from qa.core.limits import MAX_TEXT_CHARACTERS
 from qa.data.examples import is_blank
-from qa.data.tokenizers import Tokenizer
+from qa.data.tokenizers.tokenizer import Tokenizer
 from qa.data.windows import Arrays
-from qa.errors import InputError
-from qa.limits import MAX_TEXT_CHARACTERS
 from qa.settings import ReaderSettings
 
 logger = logging.getLogger(__name__)

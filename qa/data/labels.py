@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from qa.core.errors import InputError
 from qa.data.cache import cached, digest, digest_examples
 from qa.data.examples import Example
 from qa.data.features import Features, Pair, prepare, select
-from qa.data.tokenizers import Tokenizer
+from qa.data.tokenizers.tokenizer import Tokenizer
 from qa.data.windows import Arrays
-from qa.errors import InputError
 from qa.settings import ReaderSettings, TrainingSettings
 
 logger = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import charset_normalizer
 
-from qa import limits
-from qa.errors import InputError
-from qa.files import StrPath
+from qa.core import limits
+from qa.core.errors import InputError
+from qa.core.files import StrPath
 
 GZIP_MAGIC = b"\x1f\x8b"
 LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")

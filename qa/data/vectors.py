@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from qa import limits
+from qa.core import limits
+from qa.core.errors import InputError
+from qa.core.files import StrPath, replacing
 from qa.data.text_files import GZIP_MAGIC, reading, recognise
-from qa.errors import InputError
-from qa.files import StrPath, replacing
 
 logger = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from qa.answers import Candidates, Scoring
 from qa.data.examples import Example
+from qa.decoding.answers import Candidates, Scoring
 from qa.evaluation.scoring import evaluate
 
 CERTAIN = 1e4  # the doubt where there is no span at all; finite, so that a threshold next to it is too

@@ -7,7 +7,7 @@ import numpy as np
 
 from qa.data.features import prepare
 from qa.layers.recurrent import portable
-from qa.reader import Reader
+from qa.reading.reader import Reader
 
 
 @dataclass(frozen=True)

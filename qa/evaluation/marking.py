@@ -3,8 +3,8 @@
 import itertools
 from typing import NamedTuple
 
-from qa.answers import Answer
 from qa.data.examples import Example
+from qa.decoding.answers import Answer
 
 
 class Piece(NamedTuple):

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qa.data.json_files import is_json, json_values
-from qa.data.tables import find_header, read_rows
+from qa.core.errors import InputError
+from qa.core.files import StrPath, replacing, write_text
+from qa.data.formats.json_files import is_json, json_values
+from qa.data.formats.tables import find_header, read_rows
 from qa.data.text_files import extension, read_text
-from qa.errors import InputError
-from qa.files import StrPath, replacing, write_text
 
 COLUMNS = {"id": ("id",), "answer": ("predicted", "prediction")}
 # What a spreadsheet would run, apart from a signed number. Any apostrophes before it count, so escaping can be undone.

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from qa.answers import Answer
 from qa.data.examples import Example
-from qa.data.tokenizers import encodable
+from qa.data.tokenizers.tokenizer import encodable
+from qa.decoding.answers import Answer
 from qa.evaluation import plots
 from qa.evaluation.attention import heat_map
 from qa.evaluation.breakdowns import ANSWER_TYPE_RULE, BREAKDOWNS, lengths
 from qa.evaluation.marking import mark_passage
 from qa.evaluation.scoring import evaluate, score_answer
-from qa.reader import Answerer, Reader
+from qa.reading.reader import Answerer, Reader
 
 WORST_ERRORS, HEAT_MAPS = 20, 3
 

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+from qa.core.errors import InputError
 from qa.data.examples import Example
-from qa.errors import InputError
 
 logger = logging.getLogger(__name__)
 

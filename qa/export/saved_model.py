@@ -8,21 +8,21 @@ import tensorflow as tf
 import tokenizers
 from keras import ops
 
-from qa.data.subword_tokenizer import SubwordTokenizer
-from qa.data.tokenizers import Tokenizer
+from qa.core.errors import InputError
+from qa.core.files import StrPath
+from qa.core.limits import MAX_TEXT_CHARACTERS
+from qa.data.tokenizers.tokenizer import Tokenizer
+from qa.data.tokenizers.word_pieces import SubwordTokenizer
+from qa.data.tokenizers.words import WordTokenizer
 from qa.data.windows import Arrays
-from qa.data.word_tokenizer import WordTokenizer
-from qa.errors import InputError
+from qa.decoding.span_search import IMPOSSIBLE, search_spans
 from qa.export.byte_pairs import GraphBytePairs
 from qa.export.texts import Texts
 from qa.export.word_pieces import GraphWordPieces
 from qa.export.words import GraphWords
-from qa.files import StrPath
-from qa.inference import BATCH_TOKENS
 from qa.layers.recurrent import portable
-from qa.limits import MAX_TEXT_CHARACTERS
-from qa.models.span_search import IMPOSSIBLE, search_spans
-from qa.reader import Reader
+from qa.reading.inference import BATCH_TOKENS
+from qa.reading.reader import Reader
 
 PARTS = ("variables", "assets", "fingerprint.pb", "saved_model.pb")
 FOUND = {"start": tf.int32, "end": tf.int32, "log_probability": tf.float32, "null": tf.float32}

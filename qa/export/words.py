@@ -3,8 +3,8 @@
 import tensorflow as tf
 import tensorflow_text
 
+from qa.data.tokenizers.words import SPECIAL_WORDS, STEM_LENGTH, UNKNOWN, WORD_BYTES, WORD_PATTERN, WordTokenizer
 from qa.data.windows import Arrays
-from qa.data.word_tokenizer import SPECIAL_WORDS, STEM_LENGTH, UNKNOWN, WORD_BYTES, WORD_PATTERN, WordTokenizer
 from qa.export.texts import ByteOffsets, Texts, table
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from qa.layers.fusion import dense_then, gelu
+from qa.layers.kernels.fusion import dense_then, gelu
 from qa.layers.residual_projection import ResidualProjection
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers.masking import Shape, Tensor
 
 

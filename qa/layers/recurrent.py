@@ -9,7 +9,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 
 CELLS = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU}
 
@@ -35,7 +35,7 @@ class Recurrent(keras.layers.Layer):
     """An LSTM or GRU that returns its output at every step.
 
     It has the weights of `keras.layers.LSTM` or `keras.layers.GRU`, forward direction first, and computes the same
-    function. TensorFlow runs it with `qa.layers.cpu_recurrence` on a CPU, in float32 under a mixed policy too, and
+    function. TensorFlow runs it with `qa.layers.kernels.cpu_recurrence` on a CPU, in float32 under a mixed policy too, and
     with cuDNN on a GPU. Other backends use Keras's own recurrence. See also `portable`.
 
     Args:
@@ -95,7 +95,7 @@ class Recurrent(keras.layers.Layer):
     def _call_in_tensorflow(self, sequences: Any, mask: Any) -> Any:
         import tensorflow as tf
 
-        from qa.layers import cpu_cells, cpu_recurrence, portable_recurrence
+        from qa.layers.kernels import cpu_cells, cpu_recurrence, portable_recurrence
 
         # XLA cannot compile the other two paths as part of a whole model.
         inside_xla = tf.__internal__.get_enclosing_xla_context() is not None

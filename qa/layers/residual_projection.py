@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from qa.layers.fusion import add_and_normalize, dense_then
+from qa.layers.kernels.fusion import add_and_normalize, dense_then
 from qa.layers.masking import Shape, Tensor
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers.masking import Shape, Tensor, mask_logits
 from qa.layers.scorers.bidaf import BidafScorer
 from qa.layers.scorers.linear import LinearScorer

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers.masking import Shape, Tensor
 from qa.layers.sequences import zero_padding
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import keras
 import numpy as np
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.models.transformer import TransformerNetwork
 from qa.models.word_network import WordNetwork
 from qa.settings import ReaderSettings

@@ -6,14 +6,14 @@ from typing import Any, Self
 import keras
 from keras import ops
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers import MatchFeatures, SelfMatching, SpanDecoder
 from qa.layers.masking import Tensor, mask_logits
 from qa.layers.span_decoder import RECURRENT_KINDS
 from qa.models.embedder import Embedder
 from qa.models.encoders import Encoder, Texts, find_encoder
-from qa.models.word_presets import WORD_PRESETS
 from qa.settings import ReaderSettings
+from qa.settings.word_presets import WORD_PRESETS
 
 INPUT_SHAPES = {
     "word_ids": (None,),

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 
 
 class Devices:

@@ -14,18 +14,18 @@ import keras
 import numpy as np
 import platformdirs
 
+from qa.checkpoints.hub import HubCheckpoint
+from qa.checkpoints.sources import Source, open_source
+from qa.core.errors import InputError
 from qa.data.batches import TrainingBatches
 from qa.data.cache import digest, digest_examples
 from qa.data.examples import Example
 from qa.data.features import Features
 from qa.data.labels import ANSWER, training_features
-from qa.errors import InputError
-from qa.models.hub import HubCheckpoint
 from qa.models.networks import build_network
-from qa.models.presets import FINE_TUNING, preset
-from qa.reader import Reader
+from qa.reading.reader import Reader
 from qa.settings import ReaderSettings, TrainingSettings
-from qa.sources import Source, open_source
+from qa.settings.presets import FINE_TUNING, preset
 from qa.training.optimizers import Schedule
 from qa.training.run_folder import RunFolder
 from qa.training.splits import load_splits

@@ -12,10 +12,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from qa.core.errors import InputError
+from qa.core.files import StrPath, expand_home
+from qa.core.progress import progress_bar
 from qa.data.pipeline import training_pipeline
-from qa.errors import InputError
-from qa.files import StrPath, expand_home
-from qa.progress import progress_bar
 from qa.settings import TrainingSettings
 from qa.training.checkpoints import Checkpoints
 from qa.training.devices import Devices

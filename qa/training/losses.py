@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from qa.data.windows import Arrays
-from qa.models.span_search import IMPOSSIBLE, log_probabilities
+from qa.decoding.span_search import IMPOSSIBLE, log_probabilities
 
 CUT_WEIGHT = 0.25  # of each token-dropping head
 

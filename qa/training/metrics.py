@@ -6,8 +6,8 @@ from collections import defaultdict
 
 import tensorflow as tf
 
-from qa.files import write_text
-from qa.run_files import read_metrics
+from qa.checkpoints.run_files import read_metrics
+from qa.core.files import write_text
 from qa.training.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)

@@ -18,9 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import trange
 
+from qa.core.errors import InputError
 from qa.data.examples import Example
-from qa.data.word_tokenizer import split_words
-from qa.errors import InputError
+from qa.data.tokenizers.words import split_words
 
 Ids = NDArray[np.int64]
 Vectors = NDArray[np.float32]

@@ -9,10 +9,10 @@ from typing import Any
 
 import filelock
 
-from qa.errors import InputError
-from qa.files import write_text
-from qa.run_files import BEST_CHECKPOINT, METRICS
-from qa.storage import FORMAT_VERSION, MANIFEST, SavedReader, check_format
+from qa.checkpoints.run_files import BEST_CHECKPOINT, METRICS
+from qa.checkpoints.saved import FORMAT_VERSION, MANIFEST, SavedReader, check_format
+from qa.core.errors import InputError
+from qa.core.files import write_text
 from qa.training.checkpoints import Checkpoints
 
 

@@ -5,10 +5,10 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
+from qa.core.errors import InputError
 from qa.data import load_examples
 from qa.data.downloads import squad_path
 from qa.data.examples import Example
-from qa.errors import InputError
 from qa.settings import TrainingSettings
 
 logger = logging.getLogger(__name__)

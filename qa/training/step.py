@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from qa.data.windows import Arrays
-from qa.layers.fusion import fusing
+from qa.layers.kernels.fusion import fusing
 from qa.models.networks import by_name
 from qa.settings import TrainingSettings
 from qa.training.averaging import MovingAverage

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from qa.core.progress import progress_bar
 from qa.data.cache import cached, digest, digest_examples
 from qa.data.examples import Example
 from qa.data.features import Features
-from qa.data.tokenizers import chunks
+from qa.data.tokenizers.tokenizer import chunks
 from qa.data.windows import Arrays
-from qa.progress import progress_bar
-from qa.reader import Reader
+from qa.reading.reader import Reader
 
 SPANS = 20
 SHARD = 2000  # examples; an interruption loses at most one shard

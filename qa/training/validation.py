@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qa.answers import Candidates, Scoring, log_odds
 from qa.data.examples import Example
+from qa.decoding.answers import Candidates, Scoring, log_odds
 from qa.evaluation.answering import evaluate_candidates, no_answer_evidence
 from qa.evaluation.scoring import best_threshold, score_answer
-from qa.reader import Reader
+from qa.reading.reader import Reader
 from qa.training.run_folder import RunFolder
 
 SMALLEST_SAMPLE = 20  # of the training set; the sample is otherwise a fifth of the size of the validation set

@@ -9,14 +9,14 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from qa.answers import Scoring
+from qa.core.errors import InputError
 from qa.data.cache import cached, digest, digest_file
 from qa.data.downloads import glove_path
 from qa.data.examples import Example
+from qa.data.tokenizers.words import SPECIAL_WORDS, WordTokenizer, split_words
 from qa.data.vectors import read_vectors
 from qa.data.windows import Arrays
-from qa.data.word_tokenizer import SPECIAL_WORDS, WordTokenizer, split_words
-from qa.errors import InputError
+from qa.decoding.answers import Scoring
 from qa.settings import ReaderSettings, TrainingSettings
 
 logger = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from qa.answers import Answer
 from qa.cli.prediction import _rank
+from qa.decoding.answers import Answer
 from qa.evaluation.scoring import evaluate
 from tests.materials import DATA, DEV, PAIRS, ROOT, SAMPLE, as_flags, finish, start_python
 

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from qa.core.errors import InputError
 from qa.data import downloads
 from qa.data.downloads import glove_path, squad_path
-from qa.errors import InputError
 
 SQUAD = b'{"data": []}'
 VECTORS = b"the 0.1 0.2\n"

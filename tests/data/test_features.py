@@ -5,16 +5,16 @@ import pytest
 import regex
 from keras import ops
 
+from qa.checkpoints.hub import HubCheckpoint
+from qa.core.errors import InputError
+from qa.core.limits import MAX_TEXT_CHARACTERS
 from qa.data import Example, Label
 from qa.data.batches import TrainingBatches
 from qa.data.features import prepare
 from qa.data.labels import ANSWER, NO_ANSWER, WRONG_PASSAGE, training_features
 from qa.data.pipeline import training_pipeline
+from qa.data.tokenizers.words import SPECIAL_WORDS, UNKNOWN, WordTokenizer, split_words
 from qa.data.windows import cut_windows
-from qa.data.word_tokenizer import SPECIAL_WORDS, UNKNOWN, WordTokenizer, split_words
-from qa.errors import InputError
-from qa.limits import MAX_TEXT_CHARACTERS
-from qa.models.hub import HubCheckpoint
 from qa.settings import ReaderSettings, TrainingSettings
 from tests.materials import AWKWARD_TEXTS, TRAIN
 

@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
-from qa import limits
+from qa.core import limits
+from qa.core.errors import InputError
 from qa.data.text_files import decode, read_text
-from qa.errors import InputError
 
 
 @pytest.mark.parametrize("text", ["", "é", "€5", "“a”\r\nb\rc\n", "½ × ¾ ± §§§", "# coding: cp1252 é"])

@@ -3,10 +3,10 @@ import gzip
 import numpy as np
 import pytest
 
-from qa import limits
+from qa.core import limits
+from qa.core.errors import InputError
 from qa.data import vectors as vectors_module
 from qa.data.vectors import read_vectors, write_vectors
-from qa.errors import InputError
 
 GLOVE = '. . . 1 2\n# 0.5 -1e-2\n" 3 4\n# 9 9\ncafé\u00a0au 5 6\n1990 7 8\n'
 WORDS = [". . .", "#", '"', "café\u00a0au", "1990"]

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.evaluation.predictions import read_predictions, write_predictions
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "'=1", "-1+1"]

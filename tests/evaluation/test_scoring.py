@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from qa.core.errors import InputError
 from qa.data import Example, Label
-from qa.errors import InputError
 from qa.evaluation.scoring import best_threshold, evaluate, normalize, score_answer
 
 

@@ -6,8 +6,8 @@ import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import qa
-from qa.answers import Scoring
-from qa.errors import InputError
+from qa.core.errors import InputError
+from qa.decoding.answers import Scoring
 from qa.export import export
 from qa.export.saved_model import graph_tokenizer
 from qa.export.texts import Texts

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from qa.errors import InputError
-from qa.layers import cpu_recurrence
+from qa.core.errors import InputError
+from qa.layers.kernels import cpu_recurrence
 from qa.layers.recurrent import CELLS, Recurrent, portable
 
 WIDTH, UNITS = 3, 5

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers import SpanDecoder
 from qa.layers.masking import MASKED
 from tests.layers.checks import check_layer, dense, numpy, run, softmax, vectors

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from qa.layers import FeedForward, SelfAttention, TokenDropping
-from qa.layers.fusion import fusing
+from qa.layers.kernels.fusion import fusing
 from tests.layers.checks import check_layer, dense, numpy, randomise, run, softmax, vectors
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qa import layers
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers.masking import MASKED, mask_logits, masked_softmax
 from qa.layers.word_shapes import SHAPES
 from tests.layers.checks import check_layer, convolve, dense, numpy, run, sigmoid, softmax, vectors

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.layers.masking import MASKED
 from qa.layers.recurrent import portable
 from qa.models.encoders import ENCODERS, Encoder, register_encoder
 from qa.models.word_network import INPUT_SHAPES, WordNetwork
-from qa.models.word_presets import WORD_PRESETS
 from qa.settings import ReaderSettings
+from qa.settings.word_presets import WORD_PRESETS
 from tests.layers.checks import POLICIES, numpy, randomise, vectors
 
 WORDS = ["", "-", "The", "the", "river", "rivers", "Glomma", "1990", ".", "Which", "?", "flows"]

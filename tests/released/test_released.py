@@ -1,6 +1,5 @@
 """What each release stored still opens: its readers answer as they did, and its runs resume."""
 
-import dataclasses
 import json
 import zipfile
 from pathlib import Path
@@ -35,7 +34,9 @@ def test_a_stored_reader_answers_as_it_did(run):
     stored = json.loads(run.with_suffix(".answers.json").read_text())
     found = qa.Reader.load(run / "best_checkpoint").answer_all([tuple(pair) for pair in stored["pairs"]])
     for answers, best in zip(found, stored["best"], strict=True):
-        assert dataclasses.asdict(answers[0]) == best | {"score": pytest.approx(best["score"], rel=1e-3)}
+        assert {name: getattr(answers[0], name) for name in best} == best | {
+            "score": pytest.approx(best["score"], rel=1e-3)
+        }
 
 
 @pytest.mark.slow

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import qa
-from qa.errors import InputError
-from qa.run_files import read_metrics
+from qa.checkpoints.run_files import read_metrics
+from qa.core.errors import InputError
 from qa.training.checkpoints import Checkpoints
 from qa.training.run_folder import RunFolder
 from tests.materials import ROOT, as_flags, assert_same_arrays, finish, newest_checkpoint, start_python

@@ -8,8 +8,8 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import qa
-from qa.errors import InputError
-from qa.run_files import read_metrics
+from qa.checkpoints.run_files import read_metrics
+from qa.core.errors import InputError
 from tests.materials import DATA, PAIRS, assert_same_arrays, newest_checkpoint
 
 COATTENTION = {"model": "coattention", "hidden_size": 8, "decoder_size": 8}

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import qa
-from qa.answers import Candidates, Span
+from qa.core.errors import InputError
 from qa.data import Example, Label
 from qa.data.batches import TrainingBatches
 from qa.data.labels import training_features
-from qa.errors import InputError
+from qa.decoding.answers import Candidates, Span
 from qa.settings import ReaderSettings, TrainingSettings
 from qa.training import teacher
 from qa.training.averaging import MovingAverage

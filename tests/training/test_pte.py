@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
+from qa.core.errors import InputError
 from qa.data import Example, Label
-from qa.errors import InputError
 from qa.training.pte import learn_vectors
 
 TOPICS = [

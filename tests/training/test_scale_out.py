@@ -4,7 +4,7 @@ import socket
 import pytest
 
 import qa
-from qa.run_files import read_metrics
+from qa.checkpoints.run_files import read_metrics
 from tests.materials import PAIRS, ROOT, as_flags, assert_same_arrays, finish, newest_checkpoint, start_python
 from tests.training.test_faults import wait_for
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from qa.errors import InputError
+from qa.core.errors import InputError
 from qa.models.encoders.encoder import Encoder
 
 EncoderClass = TypeVar("EncoderClass", bound=type[Encoder])

@@ -1,0 +1,1 @@
+"""What every other package needs: errors, limits, safe writing, progress bars and array types."""

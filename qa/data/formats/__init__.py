@@ -1,0 +1,1 @@
+"""The layouts of users' files, and placing their labels in the text."""

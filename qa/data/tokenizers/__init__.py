@@ -1,0 +1,1 @@
+"""Words and word pieces, each with its character offsets."""

@@ -1,0 +1,69 @@
+"""The word pieces of a pretrained transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import tokenizers
+
+from qa.core.errors import InputError
+from qa.data.boundaries import keep_words_whole
+from qa.data.tokenizers.tokenizer import Tokenizer, chunks, encodable, join_tokens
+from qa.data.windows import Array, Arrays, place
+from qa.settings import ReaderSettings
+
+
+class SubwordTokenizer(Tokenizer):
+    """A row is `[CLS] question [SEP] passage [SEP]`, with the marks that the checkpoint's tokenizer puts there."""
+
+    pad_to = 8
+
+    def __init__(self, pieces: tokenizers.Tokenizer) -> None:
+        pieces.no_padding()
+        pieces.no_truncation()
+        pieces.encode_special_tokens = True  # "[SEP]" in a user's text is text
+        self.pieces = pieces
+        marks = pieces.encode("", "").ids  # [CLS] [SEP] [SEP]; RoBERTa doubles the middle one
+        if len(marks) < 3:
+            raise InputError("The checkpoint's tokenizer does not say how to join a question and a passage.")
+        self.opening, self.separator, self.middle_marks = marks[0], marks[-1], len(marks) - 2
+
+    def to_json(self) -> str:
+        return self.pieces.to_str()
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(tokenizers.Tokenizer.from_str(text))
+
+    def tokenize(self, texts: Sequence[str]) -> Arrays:
+        encodings = (
+            encoding
+            for chunk in chunks(texts, 256)
+            for encoding in self.pieces.encode_batch(list(map(encodable, chunk)), add_special_tokens=False)
+        )
+        tokens = join_tokens(texts, ((encoding.ids, encoding.offsets) for encoding in encodings))
+        codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), "<i4")
+        return keep_words_whole(np, tokens, codes, np.array(list(map(len, texts)), int))
+
+    def frame(self, question_counts: Array) -> tuple[Array, int]:
+        return 1 + question_counts + self.middle_marks, 1
+
+    def room(self, settings: ReaderSettings, question_counts: Array) -> Array:
+        before, after = self.frame(question_counts)
+        return settings.context_len - before - after
+
+    def question_limit(self, settings: ReaderSettings) -> int:
+        return min(settings.question_len, settings.context_len // 4)
+
+    def network_inputs(self, xp: Any, tokens: Arrays, windows: Arrays, token: Array, passage_mask: Array) -> Arrays:
+        counts, width = windows["question_count"], xp.shape(token)[1]
+        question, question_mask = place(xp, windows["question_first"], counts, xp.ones_like(counts), width)
+        position = xp.arange(width)[None, :]
+        mask = position < self.row_lengths(windows)[:, None]
+        text = xp.take(tokens["ids"], xp.where(passage_mask, token, question))
+        marks = xp.where(position == 0, self.opening, self.separator)
+        return {
+            "token_ids": xp.where(passage_mask | question_mask, text, marks),
+            "segment_ids": xp.where(position >= self.frame(counts)[0][:, None], 1, 0),
+            "mask": mask,
+        }

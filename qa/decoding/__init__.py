@@ -1,0 +1,1 @@
+"""From logits to answers. Python and the SavedModel run the same code."""

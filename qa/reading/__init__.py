@@ -1,0 +1,1 @@
+"""Readers, ensembles, and the engines that run their networks."""

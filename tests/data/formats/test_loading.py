@@ -1,0 +1,268 @@
+import csv
+import gzip
+import io
+import json
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import qa
+from qa.core import limits
+from qa.core.errors import InputError
+from qa.data import Example, Label, load_examples
+
+CAFE = 'The café "Fjord" is in Oslo , and it opened in 1990 .'
+RIVER = "The Rhine ; a river | ends in the North Sea ."
+ROWS = [
+    ("1", CAFE, "Where is the café ?", "Oslo", 23),
+    ("2", CAFE, "When did it open ?", "1990", 47),
+    ("3", RIVER, "Where does it end ?", "the North Sea", 30),
+]
+EXPECTED = [(context, question, (Label(text, start),)) for _, context, question, text, start in ROWS]
+COLUMNS = ("id", "context", "question", "answer", "answer_start")
+
+
+def dump(value):
+    return json.dumps(value, ensure_ascii=False)
+
+
+def json_lines(values):
+    return "".join(dump(value) + "\n" for value in values)
+
+
+def table(rows, header=COLUMNS, **options):
+    file = io.StringIO()
+    csv.writer(file, **options).writerows([header, *rows])
+    return file.getvalue()
+
+
+def paragraphs(entry=lambda i, q, a, s: {"id": i, "question": q, "answers": [{"text": a, "answer_start": s}]}):
+    return [
+        {"context": context, "qas": [entry(i, q, a, s) for i, c, q, a, s in ROWS if c == context]}
+        for context in (CAFE, RIVER)
+    ]
+
+
+def haystack(i, q, a, s):
+    return {"id": int(i), "question": q, "answers": [{"answer_id": 9, "text": a, "answer_start": s}], "x": None}
+
+
+def mrqa(i, q, a, s):
+    detected = [{"text": a, "char_spans": [[s, s + len(a) - 1]]}]
+    return {"qid": i, "question": q, "answers": [a], "detected_answers": detected}
+
+
+FLAT = [{"id": i, "context": c, "question": q, "answers": {"text": [a], "answer_start": [s]}} for i, c, q, a, s in ROWS]
+LAYOUTS = {
+    "squad.json": dump({"version": "1.1", "data": [{"title": "T", "paragraphs": paragraphs()}]}),
+    "haystack.json": dump({"data": [{"paragraphs": [each]} for each in paragraphs(haystack)]}),
+    "simpletransformers.json": dump(paragraphs()),
+    "hub.jsonl": json_lines(FLAT),
+    "hub-lines.json": json_lines(FLAT),
+    "hub-list.json": dump(FLAT),
+    "hub-data.json": dump({"data": FLAT}),
+    "no-extension": dump(FLAT),
+    "rows.json": dump([dict(zip(COLUMNS, row, strict=True)) for row in ROWS]),
+    "mrqa.jsonl": json_lines([{"header": {"split": "dev"}}, *paragraphs(mrqa)]),
+    "sheet.csv": table(ROWS),
+    "sheet.tsv": table(ROWS, delimiter="\t"),
+    "unicode-text.txt": table(ROWS, delimiter="\t"),
+    "semicolons.CSV": "sep=;\n" + table(ROWS, delimiter=";"),
+    "bars.csv": table(ROWS, delimiter="|", lineterminator="\r"),
+    "words.csv": table(ROWS, ("ID", "Context ", "QUESTION", "Answer Text", "Answer-Start")),
+    "titled.csv": "Question,,Answer\n\n"
+    + table([ROWS[0], (), ("",) * 5, COLUMNS, *ROWS[1:], ("Total", "", "", "", 9)]),
+    "floats.csv": table([(*row[:4], f"{row[4]:.1f}") for row in ROWS]),
+    "no-starts.csv": table([row[:4] for row in ROWS], COLUMNS[:4]),
+    "reversed.csv": table([(*row[::-1], "note") for row in ROWS], (*COLUMNS[::-1], "extra")),
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(name, content, **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_examples(tmp_path / name, **options)
+
+    return write_and_load
+
+
+def content(examples):
+    return [(example.context, example.question, example.answers) for example in examples]
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_every_layout_and_encoding_gives_the_same_examples(load, name):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        data = LAYOUTS[name].encode(encoding)
+        for examples in (load(name, data), load(f"{name}.gz", gzip.compress(data))):
+            assert content(examples) == EXPECTED
+            assert [example.id for example in examples] == ["1", "2", "3"]
+            assert examples[0].context is examples[1].context
+
+
+def test_course_files(tmp_path):
+    (tmp_path / "train.context").write_text("".join(row[1] + "\n" for row in ROWS), encoding="utf-8")
+    (tmp_path / "train.question").write_text("".join(row[2] + "\r\n" for row in ROWS) + "\n", encoding="utf-8")
+    assert not load_examples(tmp_path / "train")[0].labelled
+    (tmp_path / "train.span.gz").write_bytes(gzip.compress(b"5 5\n11 11\n8 10"))
+    for name in ("train", "train.context", "train.question", "train.span.gz"):
+        assert content(load_examples(tmp_path / name)) == EXPECTED
+    for spans, message in (("5 5\n11 99\n8 10", "train.span, line 2"), ("5 5\n", "same number of lines")):
+        (tmp_path / "train.span").write_text(spans)
+        with pytest.raises(InputError, match=message):
+            load_examples(tmp_path / "train")
+
+
+def test_documents(load):
+    def documents(name):
+        return [example.document for example in load(name, LAYOUTS[name])]
+
+    assert documents("squad.json") == ["T"] * 3
+    assert documents("haystack.json") == ["untitled article 1"] * 2 + ["untitled article 2"]
+    assert documents("sheet.csv") == [""] * 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "answers", "labelled"),
+    [
+        ({}, (), False),
+        ({"is_impossible": False}, (), False),
+        ({"answers": []}, (), True),
+        ({"answers": {"text": [], "answer_start": []}}, (), True),
+        ({"answer": None}, (), True),
+        ({"is_impossible": True, "answers": [{"text": "1990", "answer_start": 0}]}, (), True),
+        ({"is_impossible": "false", "answer": 1990.0}, (Label("1990", 0),), True),
+        ({"answers": ["1990", "Oslo"]}, (Label("1990", 0), Label("Oslo", None)), True),
+    ],
+)
+def test_unlabelled_unanswerable_and_answerable(load, fields, answers, labelled):
+    examples = load("a.json", dump([{"id": 7, "context": "1990", "question": "When?", **fields}]))
+    assert examples == [Example("7", "When?", "1990", answers, labelled)]
+
+
+def test_mrqa_keeps_every_accepted_answer_with_the_detected_first(load):
+    entry = mrqa("1", "Where?", "oslo", 9) | {"answers": ["Christiania", "oslo"]}
+    (example,) = load("a.jsonl", dump({"context": "oslo.no, Oslo", "qas": [entry]}))
+    assert example.answers == (Label("Oslo", 9), Label("Christiania", None))
+
+
+def test_findings_are_reported_by_file_and_id(load, caplog):
+    caplog.set_level(logging.INFO)
+    rows = [
+        ("a", "in Oslo", "Where?", "Oslo", 0),
+        ("b", "in Oslo", "Where?", "Bergen", 3),
+        ("c", "in Oslo", "Who?", " ", ""),
+        ("d", "in Oslo", "", "Oslo", 3),
+        ("", "Oslo, Oslo", "Where?", "Oslo", "n/a"),
+    ]
+    examples = load("labels.csv", table(rows))
+    assert [[label.start for label in example.answers] for example in examples] == [[3], [None], [], [3], [0]]
+    assert [message.split("labels.csv: ")[1] for message in caplog.messages] == [
+        "1 wrong answer offsets repaired (id 'a').",
+        "1 answers with no start that occur more than once, put at the first place (line 6).",
+        "1 answers not in their context, which are scored but not trained on (id 'b').",
+        "1 rows with a blank question or context (id 'd').",
+        "1 unanswerable questions (id 'c').",
+    ]
+
+
+@pytest.mark.parametrize("start", ["1200", "1200.0", "1.2E+03", "1,200", "1.200", "1 200", "1200,0", "１２００"])
+def test_spellings_of_an_offset(load, start):
+    assert load("a.csv", table([("1", "ab " * 500, "Which?", "ab", start)]))[0].answers == (Label("ab", 1200),)
+
+
+def test_made_up_ids_are_unique_and_stable(load):
+    rows = [("in Oslo", "Where?"), ("in Rome", "Where?"), ("in Oslo", "Where?")]
+    examples = load("a.csv", table(rows, ("context", "question")))
+    assert len({example.id for example in examples}) == 3
+    assert not examples[0].labelled
+    assert load("a.json", dump({"context": "in Rome", "question": "Where?"}))[0].id == examples[1].id
+
+
+def test_cells_keep_their_text(load):
+    context = ' First "line"\r\nsecond\u2028line\n' + "word " * 50_000 + "Oslo"
+    (example,) = load("a.csv", table([("1", context, "Where?", "Oslo", "")]))
+    assert (example.context, example.answers[0].start) == (context, len(context) - 4)
+    assert load("a.tsv", 'context\tquestion\n"Yes" is a word\tWhat?\n')[0].context == '"Yes" is a word'
+    assert load("a.csv", 'context, question\n"a, b", "c, d?"\n')[0].question == "c, d?"
+
+
+def test_half_of_a_surrogate_pair_is_replaced(load):
+    (example,) = load("a.json", r'{"context": "\ud83d Oslo", "question": "Where?", "answer": "Oslo"}')
+    assert (example.context, example.answers) == ("\ufffd Oslo", (Label("Oslo", 2),))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "Start, or stop?\r\n\r\n[1] Why? \n"),
+        ("a.txt", "Questions:\nStart, or stop?\n[1] Why?"),
+        ("a.csv", 'question\n"Start, or stop?"\n[1] Why?\n'),
+        ("a.jsonl", '{"question": "Start, or stop?"}\n{"question": "[1] Why?"}'),
+    ],
+)
+def test_questions_alone(load, name, text, caplog):
+    assert content(load(name, text, context_optional=True)) == [("", "Start, or stop?", ()), ("", "[1] Why?", ())]
+    assert not caplog.messages
+    with pytest.raises(InputError, match="context"):
+        load(name, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.json", " \n", "a.json is empty"),
+        ("a.json", '{"data": []}', "holds no questions"),
+        ("a.csv", "context,question\n", "holds no questions"),
+        ("a.jsonl", json_lines(FLAT) + '{"id": ', "line 4, column 8: not valid JSON"),
+        ("a.jsonl", json_lines([FLAT[0], FLAT[1] | {"id": 1}]), "line 2: the id '1' is used twice, first at .*line 1"),
+        ("a.json", '{"q1": "Oslo"}', 'no "question", "qas" or "paragraphs"'),
+        ("a.json", "[1]", r"item \[0\]: expected an object"),
+        ("a.json", '{"data": [{"paragraphs": [{"qas": []}]}]}', r'data\[0\].paragraphs\[0\]: there is no "context"'),
+        ("a.json", dump(FLAT[0] | {"context": ["a"]}), "the context must be text"),
+        ("a.json", dump(FLAT[0] | {"answers": [{"answer_start": 1}]}), 'no "text"'),
+        ("a.json", dump(FLAT[0] | {"is_impossible": "maybe"}), "true or false"),
+        ("a.json", "[" * 101 + "]" * 101, "deeper than the limit"),
+        ("a.json", "[" * 5000, "deeper than the limit"),
+        ("a.csv", "text,question\na,b\n", "no column is named context"),
+        ("a.csv", "context,question,answer,Answer\na,b,c,d\n", "two columns are named"),
+        ("a.csv", 'context,question\n"a\nb",c\nOslo, Norway,Where?\n', "line 4: .* has 3 cells"),
+        ("a.csv", "context,question\nOslo\n", "line 2: .* has 1 cells"),
+        ("a.csv", 'context,question\na,b\n"c,d\ne,f\n', "line 3: a quoted cell is not closed"),
+        ("a.csv", "context,question,answers\nOslo,Where?,['Oslo']\n", "holds a list or an object"),
+    ],
+)
+def test_mistakes_are_named(load, name, text, message):
+    with pytest.raises(InputError, match=message):
+        load(name, text)
+
+
+def test_text_length_limit(load, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TEXT_CHARACTERS", 50)
+    with pytest.raises(InputError, match="line 2: the context has 53 characters"):
+        load("a.csv", table(ROWS))
+
+
+def test_missing_file_and_folder(tmp_path):
+    for path in (tmp_path / "absent.json", tmp_path):
+        with pytest.raises(InputError, match="Cannot read"):
+            load_examples(path)
+
+
+def test_bundled_sample_needs_no_repair(caplog):
+    caplog.set_level(logging.INFO)
+    folder = Path(qa.__file__).parent / "sample"
+    assert [len(load_examples(folder / name)) for name in ("train.json", "dev.json")] == [120, 30]
+    assert not caplog.messages
+
+
+def test_loading_and_scoring_import_no_framework():
+    code = (
+        "import sys, qa.data.vectors, qa.data.downloads, qa.evaluation.scoring, qa.evaluation.predictions;"
+        "assert not {'keras', 'tensorflow', 'nltk'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(qa.__file__).parents[1])
