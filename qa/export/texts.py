@@ -1,4 +1,4 @@
-"""Strings in a graph: their characters, and tokens in the form that `qa.data.tokenizers.tokenizer.join_tokens` gives."""
+"""Strings in a graph: their characters, and tokens in the form that `join_tokens` gives."""
 
 import tensorflow as tf
 from keras import ops

@@ -35,7 +35,7 @@ class Recurrent(keras.layers.Layer):
     """An LSTM or GRU that returns its output at every step.
 
     It has the weights of `keras.layers.LSTM` or `keras.layers.GRU`, forward direction first, and computes the same
-    function. TensorFlow runs it with `qa.layers.kernels.cpu_recurrence` on a CPU, in float32 under a mixed policy too, and
+    function. TensorFlow runs it with `kernels.cpu_recurrence` on a CPU, in float32 under a mixed policy too, and
     with cuDNN on a GPU. Other backends use Keras's own recurrence. See also `portable`.
 
     Args:

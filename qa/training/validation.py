@@ -51,7 +51,10 @@ class Validation:
 
     def _threshold(self, found: Sequence[Candidates]) -> float | None:
         if any(not example.answers for example in self.dev):
-            return best_threshold(self.dev, *no_answer_evidence(self.dev, found))[1]
+            spans, doubts = no_answer_evidence(self.dev, found)
+            last = best_threshold(self.dev, spans, doubts)[1]
+            following = min((doubt for doubt in doubts.values() if doubt > last), default=last + 2)
+            return (last + following) / 2  # the middle of the gap, so that rounding moves no question across it
         return 0.0 if self.learns_abstention else self.reader.scoring.threshold
 
 
