@@ -30,7 +30,7 @@ def digest_examples(examples: Iterable[Example]) -> str:
         if example.context not in contexts:
             contexts[example.context] = len(contexts)
             hasher.update(ascii(example.context).encode())
-        labels = [(label.text, label.start) for label in example.answers]
+        labels = [(label.located_text(example.context), label.start) for label in example.answers]
         hasher.update(ascii((contexts[example.context], example.question, labels, example.document)).encode())
     return hasher.hexdigest()
 

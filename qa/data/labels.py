@@ -64,8 +64,8 @@ def _label(
     usable = np.ones(len(pairs), bool)
     for number, example in enumerate(examples):
         label = next((label for label in example.answers if label.start is not None), None)
-        if label and label.start is not None:
-            spans[number] = features.covering_tokens(number, label.start, label.start + len(label.text))
+        if label and label.start is not None and label.end is not None:
+            spans[number] = features.covering_tokens(number, label.start, label.end)
         usable[number] = not example.answers or 0 <= spans[number, 0] <= spans[number, 1]
 
     windows = _hold_every_answer(features.windows, spans)

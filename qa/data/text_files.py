@@ -19,20 +19,20 @@ GZIP_MAGIC = b"\x1f\x8b"
 LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
-def read_text(path: StrPath) -> str:
+def read_text(path: StrPath, *, encoding: str | None = None) -> str:
     """The text of a file, as `decode` gives it."""
     with reading(path):
         _check_size(Path(path).stat().st_size, path)
         data = Path(path).read_bytes()
-    return decode(data, path)
+    return decode(data, path, encoding=encoding)
 
 
-def decode(data: bytes, name: StrPath) -> str:
+def decode(data: bytes, name: StrPath, *, encoding: str | None = None) -> str:
     """The text of UTF-8, UTF-16 or Windows-1252 bytes, gzip-compressed or not. Line ends stay as they are."""
     _check_size(len(data), name)
     if data.startswith(GZIP_MAGIC):
         data = _unpack(data, name)
-    return str(recognise(data, name))
+    return data.decode(encoding) if encoding else str(recognise(data, name))
 
 
 def recognise(data: bytes, name: StrPath) -> charset_normalizer.CharsetMatch:

@@ -15,7 +15,7 @@ class Piece(NamedTuple):
 
 def mark_passage(example: Example, answer: Answer, reach: int = 600) -> list[Piece]:
     """Plain text further than `reach` characters from a mark is left out, with "…" in its place."""
-    golds = [range(label.start, label.start + len(label.text)) for label in example.answers if label.start is not None]
+    golds = [range(label.start, label.end) for label in example.answers if label.start is not None and label.end]
     gold, predicted = golds[0] if golds else range(0), range(answer.start, answer.end)
     pieces = []
     for start, end in itertools.pairwise(

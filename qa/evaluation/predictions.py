@@ -34,9 +34,9 @@ def write_predictions(path: StrPath, predictions: Mapping[str, str]) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def read_predictions(path: StrPath) -> dict[str, str]:
+def read_predictions(path: StrPath, *, encoding: str | None = None) -> dict[str, str]:
     """The answer to each id, from a file in either layout."""
-    text = read_text(path)
+    text = read_text(path, encoding=encoding)
     if is_json(text, path):
         values = [value for _, value in json_values(text, path, _unique)]
         if len(values) != 1 or not isinstance(values[0], dict):

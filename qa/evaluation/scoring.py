@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 METRICS = ("exact", "f1")
+HOW_TO_MARK = 'To mark a question as having no answer, write "NO ANSWER" as its answer or set is_impossible to true.'
 
 
 def normalize(text: str) -> str:
@@ -125,6 +126,25 @@ def best_threshold(
     return 100 * best / len(examples), threshold
 
 
+def labelled(examples: Sequence[Example]) -> list[Example]:
+    """The examples that can be scored and trained on. The others are left out with a warning.
+
+    Raises:
+        InputError: none is left.
+    """
+    kept = [example for example in examples if example.labelled]
+    require_labels(kept or examples)
+    if len(kept) < len(examples):
+        logger.warning(
+            "Left out %d of %d questions whose answer is blank, the first being id %r. %s",
+            len(examples) - len(kept),
+            len(examples),
+            next(example.id for example in examples if not example.labelled),
+            HOW_TO_MARK,
+        )
+    return kept
+
+
 def require_labels(examples: Sequence[Example]) -> None:
     """Refuse examples that cannot be scored."""
     if not examples:
@@ -133,7 +153,7 @@ def require_labels(examples: Sequence[Example]) -> None:
     if unlabelled:
         raise InputError(
             f"{len(unlabelled)} of {len(examples)} questions come with no answers to score against, the first being "
-            f"id {unlabelled[0]!r}. Use --mode=official_eval or --mode=predict for unlabelled data."
+            f"id {unlabelled[0]!r}. {HOW_TO_MARK} Use --mode=official_eval or --mode=predict for unlabelled data."
         )
 
 

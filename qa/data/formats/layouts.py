@@ -18,14 +18,14 @@ COURSE_TOKEN = re.compile(r"[^ \t]+")
 NESTED_CELL = re.compile(r"""\[?\{\s*['"](?:text|answer_start)['"]\s*:|\[(?:['"].*['"])?\]$""")
 
 
-def read_records(path: Path, context_optional: bool) -> Iterator[Record]:
+def read_records(path: Path, context_optional: bool, encoding: str | None) -> Iterator[Record]:
     """The questions of a file in any layout."""
     with reading(path):
         if extension(path) in COURSE_EXTENSIONS:
             return _course_records(path.with_name(path.name.removesuffix(".gz")).with_suffix(""))
         if not path.exists() and _course_file(path, ".context").exists():
             return _course_records(path)
-    text = read_text(path)
+    text = read_text(path, encoding=encoding)
     if not text.strip():
         raise InputError(f"{path} is empty.")
     if is_json(text, path):

@@ -3,6 +3,8 @@
 import hashlib
 import logging
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from qa.core.errors import InputError
@@ -24,7 +26,7 @@ NOTICES: dict[Outcome | str, tuple[int, str]] = {
 }
 
 
-def load_examples(path: StrPath, *, context_optional: bool = False) -> list[Example]:
+def load_examples(path: StrPath, *, context_optional: bool = False, encoding: str | None = None) -> list[Example]:
     """Read the questions of a file, in its order. docs/data-formats.md lists the layouts.
 
     Every located answer is a slice of its context. Repairs and other findings are logged.
@@ -40,7 +42,7 @@ def load_examples(path: StrPath, *, context_optional: bool = False) -> list[Exam
     places: dict[str, str] = {}  # of each id
     made_up_ids = _MadeUpIds()
     findings: dict[Outcome | str, list[str]] = defaultdict(list)  # the ids that each applies to
-    for record in read_records(Path(path), context_optional):
+    for record in read_records(Path(path), context_optional, encoding):
         context = contexts.setdefault(record.context, record.context)
         identifier = record.id or made_up_ids.next(record)
         if identifier in places:
@@ -68,6 +70,14 @@ def load_examples(path: StrPath, *, context_optional: bool = False) -> list[Exam
             shown = ", ".join(names[:IDS_SHOWN]) + (", ..." if len(names) > IDS_SHOWN else "")
             logger.log(level, "%s: %d %s (%s).", path, len(found), description, shown)
     return examples
+
+
+def locate(examples: Iterable[Example]) -> list[Example]:
+    """Place the labels of examples whose contexts were filled in after loading."""
+    return [
+        replace(each, answers=tuple(align(each.context, label.text, label.start)[0] for label in each.answers))
+        for each in examples
+    ]
 
 
 class _MadeUpIds:
