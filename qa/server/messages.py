@@ -6,20 +6,15 @@ from typing import Annotated
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from qa.core.limits import MAX_TOP_K
 from qa.data.examples import is_blank
-from qa.data.tokenizers.tokenizer import encodable
 from qa.decoding.answers import Answer, Answers
 
 EXCERPT_REACH = 240  # characters on each side of an answer, at most
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 CUT_WORD = re.compile(r"\s+\S{0,30}\Z")  # bounded, since some scripts have no spaces
-
-
-def _without_lone_surrogates(value: object) -> object:
-    return encodable(value) if isinstance(value, str) else value
 
 
 def _not_blank(text: str) -> str:
@@ -28,7 +23,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Text = Annotated[str, BeforeValidator(_without_lone_surrogates), AfterValidator(_not_blank)]
+Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class Question(BaseModel):
@@ -83,7 +78,7 @@ class Status(BaseModel):
 
 
 class AsciiJson(JSONResponse):
-    """Escapes what is not ASCII, since a file's name can hold lone surrogates, which UTF-8 cannot."""
+    """Escapes what is not ASCII, since a passage or a file's name can hold lone surrogates, which UTF-8 cannot."""
 
     def render(self, content: object) -> bytes:
         return json.dumps(content, separators=(",", ":")).encode()

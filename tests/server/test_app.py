@@ -68,10 +68,10 @@ def test_an_excerpt_ends_with_the_paragraph_or_a_word(before, after, shown_befor
 
 def test_offsets_count_code_points_and_lone_surrogates_do_no_harm(serve):
     client = serve(FakeDocuments(file="caf\udce9.txt"))
-    context = "😀 \ud83d It is in Oslo."
+    context = "😀 \ud83d It is in Os\udc00lo."
     response = client.post("/answer", content=json.dumps({"question": "\udc00?", "context": context}), headers=JSON)
     (best,) = response.json()["answers"]
-    assert context[best["start"] : best["end"]] == best["text"] == "Oslo"
+    assert context[best["start"] : best["end"]] == best["text"] == "Os\udc00lo"
     assert client.post("/answer", json={"question": "Where?"}).json()["answers"][0]["file"] == "caf\udce9.txt"
 
 
