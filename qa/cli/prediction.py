@@ -2,100 +2,103 @@
 
 import json
 import sys
-from typing import Any
 
 from absl.flags import FlagValues
 
 from qa.cli.readers import load_reader
 from qa.cli.terminal import marked, printable
 from qa.core.errors import InputError
-from qa.core.limits import MAX_FILE_BYTES
-from qa.data import Example, load_examples
-from qa.data.text_files import decode, read_text
-from qa.decoding.answers import Answer
+from qa.core.limits import MAX_DOCUMENT_BYTES
+from qa.data import Example
+from qa.data.examples import is_blank
+from qa.data.text_files import extension
+from qa.decoding.answers import Answer, Answers
+from qa.documents import Documents
+from qa.documents.extraction import extract_bytes, plain
+from qa.documents.labels import load_labels
+from qa.documents.sources import Unsaved
 
-Document = tuple[str | None, str]  # its file, if it has one, and its text
-Found = tuple[str | None, Answer]
+# In these, offsets count in the extracted text, and would only mislead someone who opens the file.
+MARKED_UP = {".pdf", ".docx", ".odt", ".rtf", ".html", ".htm", ".xhtml", ".md", ".markdown"}
 
 
 def predict(flags: FlagValues) -> None:
     """Answer --question, or each question of --json_in_path, from the documents or from the question's own context."""
     if (flags.question is None) == (flags.json_in_path is None):
         raise InputError("--mode=predict needs either --question or --json_in_path.")
-    if flags.question is not None and not flags.question.strip():
+    if flags.question is not None and is_blank(flags.question):
         raise InputError("--question is empty.")
-    documents = _documents(flags)
+    sources = _sources(flags)
     if flags.json_in_path:
-        examples = load_examples(flags.json_in_path, context_optional=bool(documents))
-        if documents and any(example.context for example in examples):
+        examples = load_labels(flags.json_in_path, encoding=flags.encoding, context_optional=bool(sources))
+        if sources and any(example.context and not example.file for example in examples):
             raise InputError(f"{flags.json_in_path} has its own contexts; leave out --context and --context_path.")
     else:
         examples = [Example("", flags.question, "")]
 
-    sources = [documents or [(None, example.context)] for example in examples]
-    pairs = [(example.question, text) for example, own in zip(examples, sources, strict=True) for _, text in own]
-    answers = iter(load_reader(flags).answer_all(pairs, flags.top_k, min_score=flags.min_score, progress=True))
-    ranked = [_rank([(file, next(answers)) for file, _ in own], flags.top_k) for own in sources]
-
+    found = _answer(examples, sources, flags)
     if flags.output == "json":
         results = [
-            {"id": example.id, "question": example.question, "answers": list(map(_as_json, found))}
-            for example, found in zip(examples, ranked, strict=True)
+            {"id": example.id, "question": example.question, "answers": [answer.to_dict() for answer in answers]}
+            for example, answers in zip(examples, found, strict=True)
         ]
         print(json.dumps(results if flags.json_in_path else results[0]["answers"], indent=2))
         return
-    for example, found in zip(examples, ranked, strict=True):
+    for example, answers in zip(examples, found, strict=True):
         if flags.json_in_path:
             print(f"\n{printable(example.id)}: {printable(example.question)}")
-        print(*map(_as_text, found), sep="\n")
+        print(_as_text(answers))
 
 
-def _documents(flags: FlagValues) -> list[Document]:
+def _sources(flags: FlagValues) -> list[str | Unsaved]:
     paths = list(dict.fromkeys(flags.context_path or []))
     if flags.context is None and not paths and flags.question:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Give the text with --context or --context_path, or on standard input.")
         paths = ["-"]
-    documents: list[Document] = [] if flags.context is None else [(None, flags.context)]
-    for path in paths:
-        text = decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input") if path == "-" else read_text(path)
-        documents.append((None if path == "-" else path, text))
-    if documents and not any(text.strip() for _, text in documents):
-        raise InputError(
-            f"The context is empty: {documents[0][0] or 'give --context, --context_path or standard input'}."
-        )
-    return documents
+    pasted = [] if flags.context is None else [Unsaved(None, plain.read(flags.context))]
+    return [*pasted, *(_standard_input(flags.encoding) if path == "-" else path for path in paths)]
 
 
-def _rank(answers: list[tuple[str | None, list[Answer]]], top_k: int) -> list[Found]:
-    """Merge the documents' answers, with those where the reader abstained last. No answer leads only if all did."""
-    ranked = [(not own[0].text, -answer.score, file, answer) for file, own in answers for answer in own if answer.text]
-    spans = [(file, answer) for *_, file, answer in sorted(ranked, key=lambda each: each[:2])]
-    if any(own[0].text for _, own in answers):
-        return spans[:top_k]
-    return [(None, min((own[0] for _, own in answers), key=lambda answer: answer.score)), *spans][:top_k]
+def _standard_input(encoding: str | None) -> Unsaved:
+    data = sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1)
+    return Unsaved(None, extract_bytes(data, "standard input", encoding) if data.strip() else plain.read(""))
 
 
-def _as_json(found: Found) -> dict[str, Any]:
-    file, answer = found
-    sentence = answer.text.join(answer.sentence()) if answer.text else ""
-    return {
-        "text": answer.text,
-        "start": answer.start,
-        "end": answer.end,
-        "score": answer.score,
-        "sentence": sentence,
-        "file": file,
-    }
+def _answer(examples: list[Example], sources: list[str | Unsaved], flags: FlagValues) -> list[Answers]:
+    passage = _single_passage(sources)
+    if sources and passage is None:
+        documents = Documents(sources, load_reader(flags), encoding=flags.encoding, progress=True)
+        return documents.ask_all([example.question for example in examples], flags.top_k, min_score=flags.min_score)
+    pairs = [(example.question, passage or example.context) for example in examples]
+    return load_reader(flags).answer_all(pairs, flags.top_k, min_score=flags.min_score, progress=True)
 
 
-def _as_text(found: Found) -> str:
-    file, answer = found
-    if not answer.text:
-        return "No answer."
+def _single_passage(sources: list[str | Unsaved]) -> str | None:
+    """Pasted or piped text on its own is read whole, as by `Reader.answer`, unless it has pages to report."""
+    if len(sources) != 1 or not isinstance(sources[0], Unsaved):
+        return None
+    document = sources[0].document
+    if is_blank(document.text):
+        raise InputError("The context is empty: give --context, --context_path or standard input.")
+    return None if any(block.page for block in document.blocks) else document.text
+
+
+def _as_text(answers: Answers) -> str:
+    if answers[0].text:
+        return "\n".join(map(_describe, answers))
+    closest = [f"Closest: {_describe(answers.closest)}"] if answers.closest else []
+    others = [_describe(answer) for answer in answers[1:] if answer != answers.closest]
+    return "\n".join(["No answer.", *closest, *others])
+
+
+def _describe(answer: Answer) -> str:
+    place = [answer.file, answer.page and f"page {answer.page}", answer.section and f'"{answer.section}"']
+    if not answer.page and extension(answer.file or "") not in MARKED_UP:
+        place.append(f"characters {answer.start}-{answer.end}")
+    score = f"{answer.score:.2f}" if answer.file else f"score {answer.score:.2f}"
     before, after = map(printable, answer.sentence())
-    place = f"{printable(file)}, " if file else ""
     return (
-        f"{printable(answer.text)}  (score {answer.score:.2f}; {place}characters {answer.start}-{answer.end})\n"
+        f"{printable(answer.text)}  ({score}; {printable(', '.join(str(each) for each in place if each))})\n"
         f"    {before}{marked(answer.text, 'green')}{after}"
     )

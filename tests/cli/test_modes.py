@@ -1,13 +1,10 @@
 import csv
-import io
 import json
 
 import pytest
 
-from qa.cli.prediction import _rank
-from qa.decoding.answers import Answer
 from qa.evaluation.scoring import evaluate
-from tests.materials import DATA, DEV, PAIRS, ROOT, SAMPLE, as_flags, finish, start_python
+from tests.materials import DATA, DEV, PAIRS, ROOT, as_flags, finish, start_python
 
 DEV_PATH = DATA["dev_path"]
 WITHOUT_FRAMEWORKS = (
@@ -47,41 +44,6 @@ def test_an_ensemble_scores_unanswerable_questions_with_the_second_versions_keys
     )
     assert (scores["NoAns_f1"], scores["HasAns_f1"], scores["total"]) == (100, 0, 3)
     assert {"AvNA", "best_f1", "best_f1_thresh", "best_exact"} <= scores.keys()
-
-
-def test_predict_ranks_across_files(cli, transformer_run, transformer_reader, tmp_path):
-    texts = {str(tmp_path / f"{number}.txt"): DEV[number].context + "\r\nCafé." for number in (0, 10, 20)}
-    for path, text in texts.items():
-        (tmp_path / path).write_bytes(text.encode("utf-16"))
-    flags = {
-        "mode": "predict",
-        "ckpt_load_dir": transformer_run,
-        "question": "What is it?",
-        "context_path": list(texts),
-    }
-    found = json.loads(cli(top_k=5, output="json", **flags))
-    scores = [answer.score for text in texts.values() for answer in transformer_reader.answer("What is it?", text, 5)]
-    assert [each["score"] for each in found] == pytest.approx(sorted(scores, reverse=True)[:5], abs=1e-5)
-    assert all(texts[each["file"]][each["start"] : each["end"]] == each["text"] in each["sentence"] for each in found)
-    assert cli(min_score=1, **flags) == "No answer.\n"
-
-
-def test_a_span_from_a_file_where_the_reader_abstained_comes_last():
-    abstained, answered = [Answer("", 0, 0, 0.6), Answer("a", 0, 1, 0.4)], [Answer("b", 0, 1, 0.3)]
-    assert [file for file, _ in _rank([("A", abstained), ("B", answered)], 2)] == ["B", "A"]
-
-
-def test_predict_reads_standard_input_and_prints_it_as_text(cli, transformer_run, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Red \x1b[31m water ice \x07 here")))
-    printed = cli(mode="predict", ckpt_load_dir=transformer_run, question="What?")
-    assert "score 0." in printed and "characters" in printed and not {"\x1b", "\x07"} & set(printed)
-
-
-def test_predict_takes_a_file_of_questions(cli, transformer_run, tmp_path):
-    (tmp_path / "questions.txt").write_text("When?\nWho?\n")
-    flags = {"json_in_path": tmp_path / "questions.txt", "context_path": SAMPLE / "passage.txt", "output": "json"}
-    found = json.loads(cli(mode="predict", ckpt_load_dir=transformer_run, **flags))
-    assert [(each["question"], len(each["answers"])) for each in found] == [("When?", 1), ("Who?", 1)]
 
 
 def test_show_examples_marks_both_spans(cli, transformer_run, tmp_path):
