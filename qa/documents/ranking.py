@@ -46,6 +46,10 @@ class Finding(NamedTuple):
     value: float
     doubt: float  # the reader's, about the whole passage
 
+    @property
+    def text(self) -> str:
+        return self.passage.text[self.span.start - self.passage.start : self.span.end - self.passage.start]
+
 
 @dataclass
 class Reading:
@@ -53,52 +57,55 @@ class Reading:
 
     question: str
     results: Results
+    weights: Weights = WEIGHTS
     findings: list[Finding] = field(default_factory=list)  # best first
     read: int = 0
     settled: bool = False  # whether the first answer is final
 
-    def next_hit(self, top_k: int, weights: Weights) -> Hit | None:
-        """The passage to read next. Once the first answer is settled, reading goes on only to find further ones."""
-        if self.read == len(self.results.hits):
-            return None
-        if self.findings and not self.results.whole:
-            self.settled |= self.findings[0].value >= weights.hope - self._penalty(weights)
-        return None if self.settled and top_k == 1 else self.results.hits[self.read]
+    def due(self, top_k: int) -> list[Hit]:
+        """The passages to read next. Once the first answer is settled, reading goes on only to find further ones."""
+        unread = self.results.hits[self.read :]
+        if self.results.whole or not unread:
+            return unread
+        if self.findings:
+            self.settled |= self.findings[0].value >= self.weights.hope - self._penalty()
+        return [] if self.settled and top_k == 1 else unread[:1]
 
-    def add(self, found: Candidates, scoring: Scoring, weights: Weights) -> None:
+    def add(self, found: Candidates, scoring: Scoring) -> None:
         """Take in what the reader found in the next passage."""
         passage = self.results.hits[self.read].passage
         spans = [located for span in found.spans if (located := passage.locate(span))]
         ceiling = self.findings[0].value if self.settled else math.inf  # so that top_k never changes the first answer
         for span in spans:
-            value = _logit(float(scoring.score(np, np.float64(span.log_probability)))) - self._penalty(weights)
+            value = _logit(float(scoring.score(np, np.float64(span.log_probability)))) - self._penalty()
             self.findings.append(Finding(span, passage, min(value, ceiling), Candidates(spans, found.null).doubt))
         self.findings.sort(key=lambda finding: -finding.value)
         self.read += 1
 
-    def score(self, finding: Finding, weights: Weights) -> float:
+    def score(self, finding: Finding) -> float:
         """The chance that a finding is right."""
+        weights = self.weights
         searched = weights.slope * finding.value + weights.match * min(self.results.match, 1) + weights.shift
         log_odds = self.largeness * searched + (1 - self.largeness) * finding.value
         return (1 + math.tanh(log_odds / 2)) / 2
 
-    def abstains(self, scoring: Scoring, weights: Weights) -> bool:
+    def abstains(self, scoring: Scoring) -> bool:
         """There is no answer if the reader doubts the best passage, or if the best score is too low."""
         if not self.findings:
             return True
         if scoring.threshold is None or scoring.threshold == math.inf:
             return False
         best = self.findings[0]
-        return best.doubt > scoring.threshold or self.score(best, weights) < self.largeness * weights.least_score
+        return best.doubt > scoring.threshold or self.score(best) < self.largeness * self.weights.least_score
 
     @property
     def largeness(self) -> float:
         """From 0 for one passage to 1 for a large collection."""
         return min(math.log(max(self.results.among, 1), LARGE), 1)
 
-    def _penalty(self, weights: Weights) -> float:
+    def _penalty(self) -> float:
         hits = self.results.hits
-        return weights.search * (hits[0].score - hits[self.read].score)
+        return self.weights.search * (hits[0].score - hits[self.read].score)
 
 
 def in_given_order(passages: Sequence[Passage], weights: Weights = WEIGHTS) -> Results:
@@ -107,12 +114,12 @@ def in_given_order(passages: Sequence[Passage], weights: Weights = WEIGHTS) -> R
     return Results([Hit(passage, -points * math.log(rank)) for rank, passage in enumerate(passages, 1)])
 
 
-def read(readings: Sequence[Reading], reader: "Answerer", top_k: int, weights: Weights = WEIGHTS) -> None:
+def read(readings: Sequence[Reading], reader: "Answerer", top_k: int) -> None:
     """Read in rounds: each question's best passage, then the next for those that are not settled, and so on."""
-    while batch := [(reading, hit) for reading in readings for hit in _due(reading, top_k, weights)]:
+    while batch := [(reading, hit) for reading in readings for hit in reading.due(top_k)]:
         pairs = [(reading.question, hit.passage.for_reader()) for reading, hit in batch]
         for (reading, _), found in zip(batch, reader.candidates(pairs, spans_to_ask(top_k)), strict=True):
-            reading.add(found, reader.scoring, weights)
+            reading.add(found, reader.scoring)
 
 
 def spans_to_ask(top_k: int) -> int:
@@ -125,29 +132,21 @@ def answers(
     top_k: int,
     min_score: float,
     source: Callable[[Passage], tuple[str | None, str]],
-    weights: Weights = WEIGHTS,
 ) -> Answers:
     """The answers of a finished reading. `source` gives the name and the text of a passage's file."""
     spans = []
     for finding in _distinct(reading.findings, top_k):
         (start, end, _), passage = finding.span, finding.passage
         file, text = source(passage)
-        score = reading.score(finding, weights)
+        score = reading.score(finding)
         spans.append(Answer(text[start:end], start, end, score, text, file, passage.page, passage.section))
     kept = [answer for answer in spans if answer.score >= min_score]
-    if kept and not reading.abstains(scoring, weights):
+    if kept and not reading.abstains(scoring):
         return Answers(kept)
     score = float(scoring.no_answer_score(np, np.float64(spans[0].score))) if spans else 1.0
     abstained = Answers([Answer("", 0, 0, score), *kept][:top_k])
     abstained.closest = spans[0] if spans else None
     return abstained
-
-
-def _due(reading: Reading, top_k: int, weights: Weights) -> list[Hit]:
-    if reading.results.whole:
-        return reading.results.hits[reading.read :]
-    hit = reading.next_hit(top_k, weights)
-    return [hit] if hit else []
 
 
 def _distinct(findings: list[Finding], top_k: int) -> list[Finding]:
