@@ -27,6 +27,7 @@ from common import ROOT, environment, report, seconds
 import qa
 from qa.data import load_examples
 from qa.decoding.answers import Answers
+from qa.documents import Documents
 
 Json = dict[str, object]
 TIMEOUT = 120
@@ -118,7 +119,7 @@ def main() -> None:
                 Path(folder, f"{number}.txt").write_text(context, "utf-8")
             server_flags.append(f"--context_path={folder}")
             bodies = [{"question": example.question} for example in chosen]
-            in_python = partial(qa.Documents(folder, reader).ask_all, [example.question for example in chosen])
+            in_python = partial(Documents(folder, reader).ask_all, [example.question for example in chosen])
         else:
             bodies = [{"question": example.question, "context": example.context} for example in chosen]
             in_python = partial(reader.answer_all, [(example.question, example.context) for example in chosen])

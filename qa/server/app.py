@@ -13,6 +13,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from qa.core.errors import InputError
 from qa.decoding.answers import Answers
+from qa.documents import Documents
 from qa.server import guards
 from qa.server.following import following
 from qa.server.messages import AsciiJson, Question, Refusal, Reply, Status, parse_question, reply
@@ -20,7 +21,6 @@ from qa.server.pages import add_pages
 from qa.server.workers import Workers
 
 if TYPE_CHECKING:
-    from qa import Documents
     from qa.reading.reader import Answerer
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ REFUSALS = {
 
 def create_app(
     reader: "Answerer",
-    documents: "Documents | None" = None,
+    documents: Documents | None = None,
     *,
     host: str = "127.0.0.1",
     token: str | None = None,
@@ -108,7 +108,7 @@ def create_app(
     return app
 
 
-def _find(asked: Question, reader: "Answerer", documents: "Documents | None") -> Answers:
+def _find(asked: Question, reader: "Answerer", documents: Documents | None) -> Answers:
     if asked.context is not None:
         try:
             return reader.answer(asked.question, asked.context, asked.top_k)

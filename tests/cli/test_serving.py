@@ -12,7 +12,7 @@ import pytest
 
 from qa.cli import serving
 from tests.materials import ROOT, SAMPLE, finish, start_python
-from tests.server.fakes import ASKED, wait_until
+from tests.server.fakes import ASKED, JSON, wait_until
 
 # A reader that says when it has a question, and answers when it gets a line.
 HELD_READER = """
@@ -50,7 +50,7 @@ def is_closed(port):
 def test_a_signal_lets_a_request_finish(number, status):
     with running("-c", HELD_READER, stdin=subprocess.PIPE) as (process, port):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-            connection.request("POST", "/answer", json.dumps(ASKED), {"Content-Type": "application/json"})
+            connection.request("POST", "/answer", json.dumps(ASKED), JSON)
             assert process.stdout.readline() == "reading\n"
             process.send_signal(number)
             wait_until(lambda: is_closed(port))
@@ -89,6 +89,8 @@ def test_the_command_serves_the_sample_folder_as_predict_answers_it(cli):
             assert client.post("/answer", json=ASKED).status_code == 401
             client.headers["Authorization"] = "Bearer secret"
             assert client.post("/answer", json=ASKED).json()["answers"][0]["text"] == "Oslo"
+            odd = json.dumps({"question": "where \ud83d?", "context": "\ud83d The key is in Oslo."})
+            assert client.post("/answer", content=odd, headers=JSON).is_success
             (served,) = client.post("/answer", json={"question": question}).json()["answers"]
         assert served["text"] and served == pytest.approx(expected, abs=1e-4)
         process.terminate()

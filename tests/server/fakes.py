@@ -7,6 +7,7 @@ import time
 
 from qa.decoding.answers import Answer, Answers
 
+JSON = {"Content-Type": "application/json"}
 PASSAGE = "The key is in Oslo. The lock is in Bergen."
 ASKED = {"question": "Where is the key?", "context": PASSAGE}
 

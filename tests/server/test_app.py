@@ -7,9 +7,7 @@ import pytest
 from qa.core.errors import InputError
 from qa.decoding.answers import Answer
 from qa.server.messages import EXCERPT_REACH, Found, Reply, excerpt
-from tests.server.fakes import ASKED, PASSAGE, FakeDocuments, wait_until
-
-JSON = {"Content-Type": "application/json"}
+from tests.server.fakes import ASKED, JSON, PASSAGE, FakeDocuments, wait_until
 
 
 def test_a_passage_gets_the_readers_answers(serve, fake_reader):

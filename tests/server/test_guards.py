@@ -12,9 +12,7 @@ from qa.core.limits import MAX_REQUEST_BYTES
 from qa.server import guards
 from qa.server.app import create_app
 from qa.server.workers import Workers
-from tests.server.fakes import ASKED, FakeDocuments, wait_until
-
-JSON = {"Content-Type": "application/json"}
+from tests.server.fakes import ASKED, JSON, FakeDocuments, wait_until
 
 
 def connect(client):

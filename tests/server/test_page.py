@@ -68,6 +68,12 @@ def test_no_answer_shows_the_closest_match(visit):
     expect(page.locator(".best")).to_have_count(0)
 
 
+def test_wrapped_lines_are_joined_and_list_items_are_not(visit):
+    page = visit(FakeDocuments("The keys\r\nare:\n- one in Oslo\n2. one at home"))
+    ask(page, "Where?")
+    assert page.locator("blockquote").inner_text() == "The keys are:\n- one in Oslo\n2. one at home"
+
+
 def test_markup_in_a_document_stays_text(visit):
     text = "<script>alert(1)</script> It is in <b>Oslo</b> <img src=x> &amp;"
     page = visit(FakeDocuments(text, file="<i>a</i>.txt", section="<u>b</u>"))

@@ -3,6 +3,8 @@
 
 const TOP_K = 3;
 const LEAST_OTHER_SCORE = 0.05; // weaker runners-up are noise
+const WRAP = /\r?\n(?!\s*([-*•|]|\d+[.)])\s)/g; // a line break that starts no list item or table row
+const unwrapped = (text) => text.replace(WRAP, " ");
 const byId = (id) => document.getElementById(id);
 
 let token = sessionStorage.getItem("token");
@@ -97,9 +99,9 @@ function card(answer, excerpt) {
   const texts = {
     ".text": answer.text,
     ".score": `score ${answer.score.toFixed(2)}`,
-    ".before": excerpt.before,
-    mark: answer.text,
-    ".after": excerpt.after,
+    ".before": unwrapped(excerpt.before),
+    mark: unwrapped(answer.text),
+    ".after": unwrapped(excerpt.after),
   };
   for (const [selector, text] of Object.entries(texts)) article.querySelector(selector).textContent = text;
   const place = [answer.file, answer.page && `page ${answer.page}`, answer.section].filter(Boolean);
