@@ -50,7 +50,12 @@ def test_the_folder_and_a_passage_are_asked_by_keyboard_alone(visit):
     expect(page.locator(".best .score")).to_have_text("score 0.90")
     expect(page.locator(".best .place bdi")).to_have_text(["hr/keys.pdf", "page 4", "Keys"])
 
-    for key in ("Shift+Tab", "ArrowRight", "Tab"):
+    expect(page.locator("details mark")).to_be_hidden()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("details mark")).to_be_visible()
+
+    for key in ("Shift+Tab", "Shift+Tab", "Shift+Tab", "ArrowRight", "Tab"):
         page.keyboard.press(key)
     expect(page.locator("mark")).to_have_count(0)
     page.keyboard.insert_text("😀👩‍🔬 𝒳 is in Tromsø. 😀")
@@ -121,7 +126,7 @@ def test_it_fits_a_phone_and_follows_the_colour_scheme(visit):
     page = visit(FakeDocuments(f"It is in {'x' * 200}.", file=f"{'y' * 200}.pdf"))
     page.set_viewport_size({"width": 320, "height": 600})
     ask(page, "Where?")
-    expect(page.locator("mark")).to_be_visible()
+    expect(page.locator(".best mark")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     expect(page.locator("body")).to_have_css("background-color", "rgb(247, 248, 250)")
     page.emulate_media(color_scheme="dark")

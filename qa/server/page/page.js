@@ -82,7 +82,10 @@ function found({ answers, excerpts }) {
   const others = answers.flatMap((answer, rank) =>
     rank > 0 && answer.text && answer.score >= LEAST_OTHER_SCORE ? [card(answer, excerpts.answers[rank])] : [],
   );
-  return [element("h2", "Answer"), best, ...(others.length ? [element("h2", "Less likely"), ...others] : [])];
+  const more = element("details", "");
+  more.append(element("summary", `Less likely answers (${others.length})`), ...others);
+  more.hidden = others.length === 0;
+  return [element("h2", "Answer"), best, more];
 }
 
 function notFound({ closest, excerpts }, pasted) {
