@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from qa.core import limits
 from qa.core.errors import InputError
 from qa.core.files import StrPath, replacing
-from qa.data.text_files import GZIP_MAGIC, reading, recognise
+from qa.data.text_files import BYTE_ORDER_MARK, GZIP_MAGIC, find_encoding, reading
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +26,12 @@ NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf)", re.IG
 Line = tuple[int, str]  # its number and its text
 
 
-def read_vectors(path: StrPath) -> tuple[list[str], NDArray[np.float32]]:
+def read_vectors(path: StrPath, *, encoding: str | None = None) -> tuple[list[str], NDArray[np.float32]]:
     """The words, in the file's order, and their vectors [words, size]. A repeated word keeps its first vector.
 
     The file, gzip-compressed or not, is read a block at a time, so memory is little more than the result.
     """
-    lines = _read_lines(path)
+    lines = _read_lines(path, encoding)
     first = next(lines, None)
     if first is None:
         raise InputError(f"{path} holds no word vectors.")
@@ -79,21 +79,19 @@ def write_vectors(path: StrPath, words: Sequence[str], vectors: NDArray[np.float
             file.write(word + layout % tuple(vector.tolist()))
 
 
-def _read_lines(path: StrPath) -> Iterator[Line]:
+def _read_lines(path: StrPath, encoding: str | None) -> Iterator[Line]:
     """The lines that have content, with spaces between their fields."""
     limit = limits.MAX_VECTOR_LINE_CHARACTERS
     with reading(path), Path(path).open("rb") as raw:
         stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
-        sample = stream.read(2**20) + stream.readline(limit)
-        match = recognise(sample + b"\0" * (len(sample) % 2), path)  # UTF-16 needs an even length
+        encoding = encoding or find_encoding(stream.read(2**20), path)
         stream.seek(0)
-        encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
         # word2vec cuts long words inside a character, which is no reason to refuse the other words.
         with io.TextIOWrapper(stream, encoding, errors="replace") as file:
             for number, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
                 if len(line) > limit:
                     raise InputError(f"{path}, line {number} is longer than the limit of {limit:,} characters.")
-                if line := line.replace("\t", " ").rstrip(" \n"):
+                if line := line.removeprefix(BYTE_ORDER_MARK if number == 1 else "").replace("\t", " ").rstrip(" \n"):
                     yield number, line
 
 

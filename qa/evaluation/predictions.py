@@ -4,13 +4,15 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TypeVar
 
 from qa.core.errors import InputError
 from qa.core.files import StrPath, replacing, write_text
+from qa.data.formats.delimited import find_dialect, read_delimited
 from qa.data.formats.json_files import is_json, json_values
-from qa.data.formats.tables import find_header, read_rows
 from qa.data.text_files import extension, read_text
+
+Value = TypeVar("Value")
 
 COLUMNS = {"id": ("id",), "answer": ("predicted", "prediction")}
 # What a spreadsheet would run, apart from a signed number. Any apostrophes before it count, so escaping can be undone.
@@ -46,17 +48,18 @@ def read_predictions(path: StrPath, *, encoding: str | None = None) -> dict[str,
                 raise InputError(f"{path}: the prediction for id {key!r} must be text, not {answer!r:.40}.")
         return values[0]
 
-    header = find_header(text, COLUMNS)
-    if header is None or len(header.columns) < len(COLUMNS):
+    dialect = find_dialect(text, COLUMNS)
+    if dialect is None or len(dialect.header.columns) < len(COLUMNS):
         raise InputError(f"{path} is neither JSON of the form {{id: answer}} nor a table with the header Id,Predicted.")
-    rows = [cells for _, cells in read_rows(text, path, header, needed=("id",))]
+    rows = [cells for _, cells in read_delimited(text, path, dialect, needed=("id",))]
+    id_column, answer_column = (dialect.header.columns[field] for field in COLUMNS)
     try:
-        return _unique((_unescape(cells["id"]), _unescape(cells["answer"])) for cells in rows)
+        return _unique((_unescape(cells[id_column]), _unescape(cells[answer_column])) for cells in rows)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def _unique(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
     answers = {}
     for key, answer in pairs:
         if key.strip() in answers:

@@ -4,18 +4,21 @@ import logging
 import math
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from qa.core.errors import InputError
 from qa.data.examples import Example
+from qa.data.scripts import UNSPACED
 
 logger = logging.getLogger(__name__)
 
 PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 METRICS = ("exact", "f1")
+UNSPACED_SHARE = 0.05  # of answerable questions, from which `character_f1` is reported
 HOW_TO_MARK = 'To mark a question as having no answer, write "NO ANSWER" as its answer or set is_impossible to true.'
 
 
@@ -57,7 +60,8 @@ def evaluate(
 
     Returns:
         `exact_match`, `f1` and `total`. If any question is unanswerable, also the 2.0 script's keys and `AvNA`, the
-        share of questions on which the choice between answering and abstaining was right.
+        share of questions on which the choice between answering and abstaining was right. For answers in a script
+        without spaces, where the official F1 sees one long word, also `character_f1`.
     """
     require_labels(examples)
     missing = [example.id for example in examples if example.id not in predictions]
@@ -72,6 +76,9 @@ def evaluate(
     scores = [_score(example, predictions, version_2) for example in examples]
     overall = _summary(scores)
     result = {"exact_match": overall["exact"], "f1": overall["f1"], "total": overall["total"]}
+    if _has_unspaced_answers(examples):
+        by_character = (_character_f1(each, predictions[each.id]) for each in examples if each.id in predictions)
+        result["character_f1"] = 100 * math.fsum(by_character) / len(examples)
     if not version_2:
         return result
 
@@ -159,6 +166,23 @@ def require_labels(examples: Sequence[Example]) -> None:
 
 def _score(example: Example, predictions: Mapping[str, str], version_2: bool) -> tuple[float, float]:
     return score_answer(predictions[example.id], example, version_2) if example.id in predictions else (0.0, 0.0)
+
+
+def _has_unspaced_answers(examples: Sequence[Example]) -> bool:
+    unspaced = [any(UNSPACED.search(label.text) for label in each.answers) for each in examples if each.answers]
+    return any(unspaced) and sum(unspaced) >= UNSPACED_SHARE * len(unspaced)
+
+
+def _character_f1(example: Example, prediction: str) -> float:
+    predicted = _characters(prediction)
+    known = [characters for label in example.answers if (characters := _characters(label.text))]
+    return max((_word_f1(predicted, answer) for answer in known), default=float(not predicted))
+
+
+def _characters(text: str) -> list[str]:
+    """Each character of a script without spaces, and each word of the others, with no punctuation."""
+    bare = "".join(each for each in normalize(text) if not unicodedata.category(each).startswith("P"))
+    return UNSPACED.sub(r" \g<0> ", bare).split()
 
 
 def _summary(scores: Sequence[tuple[float, float]]) -> dict[str, float]:

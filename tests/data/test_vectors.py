@@ -35,6 +35,11 @@ def test_layouts(tmp_path, monkeypatch, data):
     np.testing.assert_array_equal(vectors, VALUES, strict=True)
 
 
+def test_a_word_cut_inside_a_character_spoils_no_other(tmp_path):
+    (tmp_path / "v.txt").write_bytes("café 1 2\nnaïve 3 4\n".encode() + b"Zo\xc3 5 6\n")
+    assert read_vectors(tmp_path / "v.txt")[0][:2] == ["café", "naïve"]
+
+
 def test_round_trip_is_exact(tmp_path):
     vectors = np.random.default_rng(0).normal(size=(5, 7)).astype(np.float32)
     write_vectors(tmp_path / "v.txt", WORDS, vectors)

@@ -47,3 +47,11 @@ def test_mistakes_are_named(tmp_path, text, message):
     (tmp_path / "predictions").write_text(text)
     with pytest.raises(InputError, match=f"predictions.*{message}"):
         read_predictions(tmp_path / "predictions")
+
+
+def test_a_named_encoding_and_a_cut_off_file(tmp_path):
+    (tmp_path / "a.csv").write_bytes("Id,Predicted\n1,Ð¡\n".encode("cp1252"))
+    assert read_predictions(tmp_path / "a.csv", encoding="cp1252") == {"1": "Ð¡"}
+    (tmp_path / "a.csv").write_text("Id,Predicted\n1,a\n2")
+    with pytest.raises(InputError, match="row 3: .* cut off"):
+        read_predictions(tmp_path / "a.csv")

@@ -4,7 +4,7 @@ import pytest
 
 from qa.core.errors import InputError
 from qa.data import Example, Label
-from qa.evaluation.scoring import best_threshold, evaluate, normalize, score_answer
+from qa.evaluation.scoring import best_threshold, evaluate, labelled, normalize, score_answer
 
 
 def example(identifier, *answers):
@@ -73,3 +73,21 @@ def test_what_cannot_be_scored_is_refused():
         evaluate([], {})
     with pytest.raises(InputError, match="no no-answer score"):
         best_threshold([example("1")], {"1": "x"}, {})
+
+
+def test_text_without_spaces_is_also_scored_by_character():
+    scores = evaluate([example("1", "一九三一年春天。")], {"1": "一九三一年"})
+    assert (scores["f1"], round(scores["character_f1"], 1)) == (0, 83.3)
+    mixed = [example("1", "東京"), example("2", "Oslo"), example("3"), example("4", "Rome")]
+    assert evaluate(mixed, {"1": "東京", "2": "solo", "3": ""})["character_f1"] == 50
+    assert "character_f1" not in evaluate([example("1", "Oslo")], {"1": "東京"})
+
+
+def test_unlabelled_questions_are_left_out_with_advice(caplog):
+    known, blank = [example("1", "Oslo"), example("2")], Example("3", "?", "", labelled=False)
+    assert labelled(known) == known
+    assert not caplog.messages
+    assert labelled([blank, *known]) == known
+    assert "Left out 1 of 3" in caplog.text and '"NO ANSWER"' in caplog.text
+    with pytest.raises(InputError, match="NO ANSWER"):
+        labelled([blank])

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from qa.data.examples import Label
+from qa.data.scripts import UNSPACED
 
 Span = tuple[int, int]
 
 LOOKALIKES = ("'‘’‚ʼ", '"“”„', "-‐‑‒–—−")
-FIRST_UNSPACED_SCRIPT = "\u2e80"  # from here on, as in Chinese, letters side by side need not be one word
+NUMBER_SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
+WORD = re.compile(r"[^\W_]+")
 
 
 class Outcome(Enum):
@@ -32,7 +34,7 @@ def _utf16_units(text: str) -> int:
 
 
 # The offset that other tools give to a position, from the text before it. The likelier ways come first.
-UNITS: tuple[Callable[[str], int], ...] = (
+CHARACTER_UNITS: tuple[Callable[[str], int], ...] = (
     len,
     _utf16_units,
     _utf8_bytes,
@@ -44,51 +46,87 @@ UNITS: tuple[Callable[[str], int], ...] = (
     lambda before: len(unicodedata.normalize("NFD", before)),
     lambda before: len(before) + 1,
     lambda before: len(re.sub(r"\s+", " ", before).lstrip()),  # white space as a web page shows it
+)
+WORD_UNITS: tuple[Callable[[str], int], ...] = (
     lambda before: len(f"{before}x".split()) - 1,  # words, from 0
     lambda before: len(f"{before}x".split()),  # words, from 1
 )
 
 
-def align(context: str, text: str, start: int | None) -> tuple[Label, Outcome]:
-    """Place a non-blank answer, without the white space around it.
+def align(context: str, text: str, start: int | None, end: int | None = None) -> tuple[Label, Outcome]:
+    """Place a non-blank answer. The label keeps the answer's own spelling, without the white space around it.
 
     A wrong start moves to the occurrence that it hits when counted in another unit, or else to the nearest. With no
-    start, the first occurrence that splits no word wins. An answer that differs from the context only in letter case,
-    accent encoding, white space, quotes or dashes takes the context's spelling.
+    start, the first occurrence wins. Only a start that hits it can put a label inside a word or a number. The context
+    may differ from the answer in letter case, accent encoding, white space, quotes and dashes, and in any punctuation
+    if `end` is given too.
     """
     answer = text.strip()
     indent = len(text) - len(text.lstrip())
     if start is not None and start >= 0:
         if context.startswith(text, start):
-            return Label(answer, start + indent), Outcome.GIVEN
+            return Label(answer, start + indent, start + indent + len(answer)), Outcome.GIVEN
+        for first, last in _marked_spans(context, start, end):
+            if _words(answer) and "".join(_words(context[first:last])) == "".join(_words(answer)):
+                return Label(answer, first, last), Outcome.GIVEN
         there = context[start : start + len(answer)]
         if start and there != answer and there.lower() == answer.lower():
-            return Label(there, start), Outcome.REPAIRED
+            return Label(answer, start), Outcome.REPAIRED
 
-    spans = _occurrences(context, re.escape(answer)) or _loose_occurrences(context, answer)
-    if not spans:
-        return Label(answer, None), Outcome.ABSENT
-    outcome = Outcome.REPAIRED
+    exact = _occurrences(context, re.escape(answer))
+    whole = [span for span in exact if _is_whole(context, span)] or _loose_occurrences(context, answer)
     if start is None or start <= 0:  # tools write 0 or -1 where they do not know
-        spans = [span for span in spans if _is_whole(context, span)] or spans
-        first, end = spans[0]
-        if start is None:
-            outcome = Outcome.GUESSED if len(spans) > 1 else Outcome.GIVEN
+        span = whole[0] if whole else None
+    elif len(whole) == 1 and exact in ([], whole):  # nothing to choose between
+        span = whole[0]
     else:
-        first, end = _choose(context, spans, start, indent)
-    return Label(context[first:end], first), outcome
+        nearly_hit = [span for span in exact if abs(span[0] - start - indent) < len(answer) / 4]
+        span = (
+            _hit(context, exact or whole, CHARACTER_UNITS, start, indent)
+            or _hit(context, whole, WORD_UNITS, start, indent)
+            or min(whole or nearly_hit, key=lambda span: abs(span[0] - start - indent), default=None)
+        )
+    if span := span or _reworded_span(context, answer, start, end):
+        if start is not None:
+            return Label(answer, *span), Outcome.REPAIRED
+        return Label(answer, *span), Outcome.GUESSED if len(whole) > 1 else Outcome.GIVEN
+    return Label(answer, None), Outcome.ABSENT
 
 
-def _choose(context: str, spans: list[Span], start: int, indent: int) -> Span:
-    if len(spans) > 1:
-        for unit in UNITS:
-            for offset in dict.fromkeys((start + indent, start)):
-                if span := _hit(context, spans, unit, offset):
-                    return span
-    return min(spans, key=lambda span: abs(span[0] - start - indent))
+def _marked_spans(context: str, start: int | None, end: int | None) -> list[Span]:
+    """What a start and an end can mean, as some tools count the end in. White space at the edges is left out."""
+    if start is None or end is None or not 0 <= start <= end <= len(context):
+        return []
+    marked = (context[start:end], context[start : end + 1])
+    return [(start + len(each) - len(each.lstrip()), start + len(each.rstrip())) for each in marked if each.strip()]
 
 
-def _hit(context: str, spans: list[Span], unit: Callable[[str], int], offset: int) -> Span | None:
+def _reworded_span(context: str, answer: str, start: int | None, end: int | None) -> Span | None:
+    """The marked span, if it has the answer's words with some added or left out."""
+    for span in _marked_spans(context, start, end):
+        given, marked = set(_words(answer)), set(_words(context[span[0] : span[1]]))
+        if given and marked and (given <= marked or marked <= given) and _is_whole(context, span):
+            return span
+    return None
+
+
+def _words(text: str) -> list[str]:
+    """The words of a text, without case, accents or punctuation."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    return WORD.findall("".join(each for each in decomposed if not unicodedata.combining(each)))
+
+
+def _hit(
+    context: str, spans: list[Span], units: tuple[Callable[[str], int], ...], start: int, indent: int
+) -> Span | None:
+    """The span that begins at `start`, in the first of the units in which one does."""
+    hits = (
+        _span_at(context, spans, unit, offset) for unit in units for offset in dict.fromkeys((start + indent, start))
+    )
+    return next(filter(None, hits), None)
+
+
+def _span_at(context: str, spans: list[Span], unit: Callable[[str], int], offset: int) -> Span | None:
     index = bisect_left(spans, offset, key=lambda span: unit(context[: span[0]]))
     return spans[index] if index < len(spans) and unit(context[: spans[index][0]]) == offset else None
 
@@ -119,10 +157,21 @@ def _spellings(character: str) -> str:
 
 
 def _is_whole(context: str, span: Span) -> bool:
-    return not any(0 < edge < len(context) and _joined(context[edge - 1], context[edge]) for edge in span)
+    """Whether a span begins and ends outside words and numbers, and is not the punctuation inside one."""
+    start, end = span
+    if any(0 < edge < len(context) and _splits(context, edge) for edge in span):
+        return False
+    between_words = start > 0 and end < len(context) and _in_word(context[start - 1]) and _in_word(context[end])
+    return not between_words or bool(WORD.search(context, start, end))
 
 
-def _joined(left: str, right: str) -> bool:
-    if unicodedata.combining(right):
+def _splits(context: str, edge: int) -> bool:
+    left, right = context[edge - 1], context[edge]
+    if unicodedata.combining(right) or (_in_word(left) and _in_word(right)):
         return True
-    return (left.isalnum() or bool(unicodedata.combining(left))) and right.isalnum() and right < FIRST_UNSPACED_SCRIPT
+    return any(NUMBER_SEPARATOR.match(context, position) for position in (edge - 1, edge))
+
+
+def _in_word(character: str) -> bool:
+    """Whether a character is a digit, or a letter or accent of a script that puts spaces between its words."""
+    return character.isdecimal() or (unicodedata.category(character)[0] in "LM" and not UNSPACED.match(character))

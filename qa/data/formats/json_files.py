@@ -1,9 +1,11 @@
 """Parsing JSON and JSON Lines."""
 
+import ast
+import gc
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from contextlib import suppress
 
 from qa.core import limits
 from qa.core.errors import InputError
@@ -11,6 +13,9 @@ from qa.core.files import StrPath
 from qa.data.text_files import extension
 
 OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
+NUMPY_PRINT = re.compile(
+    r"""(?P<string>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(?P<gap>\s+(?=['"]))?|array\(|(?:,\s*dtype=[\w'<]+)?\)"""
+)
 VISIBLE = re.compile(r"\S")
 
 
@@ -20,8 +25,8 @@ def is_json(text: str, name: StrPath) -> bool:
 
 
 def json_values(
-    text: str, name: StrPath, make_object: Callable[[list[tuple[str, Any]]], Any] | None = None
-) -> Iterator[tuple[int, Any]]:
+    text: str, name: StrPath, make_object: Callable[[list[tuple[str, object]]], object] | None = None
+) -> Iterator[tuple[int, object]]:
     """Each top-level value and the line that it starts on: one for JSON, and one a line for JSON Lines."""
     decoder = json.JSONDecoder(object_pairs_hook=make_object)
     too_deep = InputError(f"{name} nests JSON deeper than the limit of {limits.MAX_NESTING} levels.")
@@ -46,9 +51,23 @@ def json_values(
         yield line, value
 
 
-def _depth(value: Any) -> int:
+def parse_nested(cell: str) -> object:
+    """The list or object in a cell, written as JSON or as Python and NumPy print it. None if it is neither."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(NUMPY_PRINT.sub(_without_numpy, cell))
+    return None
+
+
+def _without_numpy(match: re.Match[str]) -> str:
+    """NumPy wraps a list in `array(...)`, or leaves out the commas between its strings."""
+    return (match["string"] or "") + ("," if match["gap"] else "")
+
+
+def _depth(value: object) -> int:
     depth, level = 0, [value]
-    while level := [each for each in level if type(each) is dict or type(each) is list]:
+    while not {dict, list}.isdisjoint(map(type, level)):
         depth += 1
-        level = [child for each in level for child in (each.values() if type(each) is dict else each)]
+        level = gc.get_referents(*level)  # the items of every list and object, several times as fast as a loop
     return depth

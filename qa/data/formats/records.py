@@ -1,33 +1,36 @@
-"""The fields of one question, under the names and types that different tools give them."""
+"""From a file's entries, nested to any depth, to its questions."""
 
-import math
-import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
 
-from qa.core import limits
 from qa.core.errors import InputError
-from qa.data.formats.tables import match_names
+from qa.data.examples import is_blank
+from qa.data.formats.answers import GivenAnswer, given_answers
+from qa.data.formats.entries import read_entries
+from qa.data.formats.layouts import Fields, known_fields, reshape, transpose
+from qa.data.formats.values import as_text
 
-FIELDS = {
-    "id": ("id", "qid", "questionid"),
-    "context": ("context", "passage", "paragraph", "contexts"),
-    "question": ("question", "questiontext", "query", "questions"),
-    "answer": ("answertext", "answers", "answer"),
-    "start": ("answerstart", "start"),
-    "impossible": ("isimpossible",),
-    "title": ("title",),
-    "detected": ("detectedanswers",),
-    "qas": ("qas",),
-}
-TRUTH = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
-THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
-HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-
-GivenAnswer = tuple[str, int | None]  # a text, and the start that the file claims for it
+DOCUMENT_ENDINGS = (
+    *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".xlsx", ".epub"),
+    *(".htm", ".html", ".xhtml", ".md", ".markdown", ".rst", ".txt", ".text", ".csv", ".gz"),
+)
+LONGEST_PATH = 1000
 
 
-class Record(NamedTuple):
+class Passage(NamedTuple):
+    """What the questions on one text share. `context` is None until the file gives one."""
+
+    context: str | None = None
+    document: str = ""
+    file: str = ""  # as the sheet spells it
+
+
+@dataclass(slots=True)
+class Record:
     """A question as its file gives it. `place` says where, for messages. `answers` is None if it is unlabelled."""
 
     place: str
@@ -36,115 +39,119 @@ class Record(NamedTuple):
     context: str
     answers: list[GivenAnswer] | None
     document: str
+    file: str
+    unknown_id: str  # a key that may hold the file's own id
 
 
-def known_fields(entry: Any, place: str) -> dict[str, Any]:
-    """The values of a JSON object under the names of `FIELDS`."""
-    if not isinstance(entry, dict):
-        raise InputError(f"{place}: expected an object with a question or a context, not {entry!r:.40}.")
-    return {field: entry[key] for field, key in _keys_of_fields(tuple(entry))}
+def read_records(path: Path, context_optional: bool, encoding: str | None) -> Iterator[Record]:
+    """The questions of a file in any layout."""
+    walk = _Walk(path.parent, context_optional)
+    for place, entry in read_entries(path, context_optional, encoding):
+        yield from walk.visit(known_fields(reshape(entry), place), place, Passage())
 
 
-def make_record(fields: dict[str, Any], place: str, context: str, document: str) -> Record:
-    """Check the fields of one question, and bring them to their types."""
-    if "question" not in fields:
-        raise InputError(f'{place}: there is no "question".')
-    question = as_text(fields["question"], "question", place)
-    return Record(place, as_id(fields.get("id"), place), question, context, _answers(fields, place), document)
+class _Walk:
+    """Every layout nests the same parts: articles hold paragraphs, which hold questions. Any level may be missing."""
 
+    def __init__(self, folder: Path, context_optional: bool) -> None:
+        self.folder = folder
+        self.context_optional = context_optional
+        self.articles = count(1)
 
-def as_text(value: Any, field: str, place: str) -> str:
-    """A text field. Null and NaN are blank, as an empty cell is, and a number stands for its digits."""
-    if isinstance(value, str):
-        if len(value) > limits.MAX_TEXT_CHARACTERS:
-            raise InputError(
-                f"{place}: the {field} has {len(value):,} characters, over the limit of {limits.MAX_TEXT_CHARACTERS:,}."
+    def visit(self, fields: Fields, place: str, passage: Passage) -> Iterator[Record]:
+        match fields.get("question"):
+            case [dict(), *_] | []:
+                fields["qas"] = fields.pop("question")
+            case [question] if not any(isinstance(fields.get(name), list) for name in ("id", "context", "impossible")):
+                fields["question"] = question
+        if rows := _as_rows(fields, place):
+            for index, row in enumerate(rows):
+                yield from self.visit(row, f"{place}[{index}]", passage)
+            return
+        level = next((name for name in ("paragraphs", "qas", "question", "data") if name in fields), None)
+        if level is None:
+            raise InputError(f'{place}: there is no "question", "qas" or "paragraphs".')
+        if level != "data":
+            passage = self._passage(fields, place, passage)
+        if level == "paragraphs":
+            untitled = f"untitled article {next(self.articles)}"
+            passage = passage._replace(document=passage.document or untitled)
+        if level in ("qas", "question") and passage.context is None and not self.context_optional:
+            raise InputError(f'{place}: there is no "context".')
+        if level == "question":
+            yield _record(fields, place, passage)
+            return
+
+        parts = fields[level]
+        if not isinstance(parts, list | dict):
+            raise InputError(f'{place}: "{level}" must be a list, not {parts!r:.40}.')
+        prefix = f"{place} {level}" if place.endswith(",") else f"{place}.{level}"
+        for index, part in enumerate(parts if isinstance(parts, list) else [parts]):
+            inner = f"{prefix}[{index}]"
+            part_fields = known_fields(part, inner)
+            if level == "qas" and isinstance(part_fields.get("question"), str) and "text" not in part_fields:
+                yield _record(part_fields, inner, passage)
+            else:
+                yield from self.visit(part_fields, inner, passage)
+
+    def _passage(self, fields: Fields, place: str, outer: Passage) -> Passage:
+        """The passage that some fields give, or else the one around them."""
+        if "text" in fields:
+            is_answer = (
+                "context" in fields or outer.context is not None or ("start" in fields and "answer" not in fields)
             )
-        # JSON can hold half of a UTF-16 pair, which nothing can encode. Its stand-in keeps the offsets.
-        return value if value.isascii() else HALF_CHARACTER.sub("\ufffd", value)
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if type(value) in (int, float):
-        return str(value).removesuffix(".0")
-    raise InputError(f"{place}: the {field} must be text, not {value!r:.40}.")
+            fields.setdefault("answer" if is_answer else "context", fields.pop("text"))
+        document = as_text(fields.get("title"), "title", place) or outer.document
+        context = as_text(fields["context"], "context", place) if "context" in fields else outer.context
+        if context is not None and not is_blank(context):
+            return Passage(context, document)
+        named = as_text(fields.get("document"), "document", place)
+        if self._is_file_name(named):
+            return Passage("", document, named.strip())
+        if context is None and not is_blank(named):
+            return Passage(named, document)
+        if file := as_text(fields.get("file"), "file", place).strip():
+            return Passage("", document, file)
+        has_blank_source = context is None and ("document" in fields or "file" in fields)
+        return Passage("" if has_blank_source else context, document, outer.file)
+
+    def _is_file_name(self, text: str) -> bool:
+        name = text.strip()
+        if not name or len(name) > LONGEST_PATH or "\n" in name:
+            return False
+        with suppress(OSError):
+            if (self.folder / name).is_file():
+                return True
+        return name.lower().endswith(DOCUMENT_ENDINGS) and not _reads_as_prose(name)
 
 
-def as_id(value: Any, place: str) -> str:
-    """An id as text, so that 7 and "7" are the same. It is empty if there is none."""
-    return as_text(value, "id", place).strip()
+def _reads_as_prose(text: str) -> bool:
+    """A passage can end in a file's name too, but seldom in so few words."""
+    return len(text.replace("\\", "/").rpartition("/")[2].split()) > 10 or "://" in text
 
 
-def as_list(value: Any, field: str, place: str) -> list[Any]:
-    if not isinstance(value, list):
-        raise InputError(f'{place}: "{field}" must be a list, not {value!r:.40}.')
-    return value
-
-
-@lru_cache(maxsize=256)
-def _keys_of_fields(keys: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
-    return tuple((field, keys[position]) for field, position in match_names(keys, FIELDS).items())
-
-
-def _answers(fields: dict[str, Any], place: str) -> list[GivenAnswer] | None:
-    if "impossible" in fields and _is_impossible(fields["impossible"], place):
+def _as_rows(fields: Fields, place: str) -> list[Fields]:
+    """The objects that an object of lists stands for, or none if the fields are one object's."""
+    if isinstance(fields.get("question"), str):
         return []
-    if "answer" not in fields and "detected" not in fields:
-        return None
-    given = fields.get("answer", [])
-    if isinstance(given, list):
-        answers = [
-            answer for each, start in _paired(given, fields.get("start")) for answer in _unfold(each, start, place)
-        ]
-    else:
-        answers = _unfold(given, fields.get("start"), place)
-    if fields.get("detected"):
-        answers = _with_detected(answers, as_list(fields["detected"], "detected_answers", place), place)
-    return [answer for answer in answers if answer[0].strip()]
+    for name in ("question", "context", "title"):
+        if isinstance(leading := fields.get(name), list):
+            rows = transpose(fields, len(leading), place)
+            if not isinstance(fields.get("id"), list | None):  # a dialogue's id, which its questions must not share
+                return [row | {"id": f"{row['id']}-{number}"} for number, row in enumerate(rows, 1)]
+            return rows
+    return []
 
 
-def _is_impossible(value: Any, place: str) -> bool:
-    word = str(value).lower() if isinstance(value, bool) else as_text(value, "is_impossible", place).strip().lower()
-    if word and word not in TRUTH:
-        raise InputError(f"{place}: is_impossible must be true or false, not {value!r:.40}.")
-    return TRUTH.get(word, False)
-
-
-def _unfold(answer: Any, start: Any, place: str) -> list[GivenAnswer]:
-    """The answers in a bare text, in SQuAD's {text, answer_start}, or in Hugging Face's pair of lists."""
-    if isinstance(answer, dict):
-        if "text" not in answer:
-            raise InputError(f'{place}: an answer has no "text".')
-        answer, start = answer["text"], answer.get("answer_start", answer.get("start"))
-    texts = answer if isinstance(answer, list) else [answer]
-    return [(as_text(text, "answer", place), _as_offset(offset)) for text, offset in _paired(texts, start)]
-
-
-def _paired(answers: list[Any], starts: Any) -> list[tuple[Any, Any]]:
-    starts = starts if isinstance(starts, list) else [starts]
-    return [(answer, starts[index] if index < len(starts) else None) for index, answer in enumerate(answers)]
-
-
-def _with_detected(answers: list[GivenAnswer], detected: list[Any], place: str) -> list[GivenAnswer]:
-    """Give MRQA's accepted answers the starts of its detected ones, and put those first."""
-    found: dict[str, GivenAnswer] = {}
-    for each in detected:
-        match each:
-            case {"text": str(text), "char_spans": [[start, _], *_]}:
-                found.setdefault(text.lower(), (text, _as_offset(start)))
-            case {"char_spans": []}:
-                pass
-            case _:
-                raise InputError(f'{place}: a detected answer needs "text" and "char_spans" of [start, end] pairs.')
-    placed = [(text, found[text.lower()][1]) for text, _ in answers if text.lower() in found]
-    return (placed or list(found.values())) + [answer for answer in answers if answer[0].lower() not in found]
-
-
-def _as_offset(value: Any) -> int | None:
-    """A whole number however it is spelled, or None. It is only a hint: the answer's text has the last word."""
-    if type(value) is int:
-        return value
-    spelled = str(value).strip()
-    try:
-        return int(float(re.sub(r"\D", "", spelled) if THOUSANDS.fullmatch(spelled) else spelled.replace(",", ".")))
-    except (ValueError, OverflowError):
-        return None
+def _record(fields: Fields, place: str, passage: Passage) -> Record:
+    context = passage.context or ""
+    return Record(
+        place,
+        as_text(fields.get("id"), "id", place).strip(),  # as text, so that 7 and "7" are the same
+        as_text(fields["question"], "question", place),
+        context,
+        given_answers(fields, context, place),
+        passage.document,
+        passage.file,
+        str(fields.get("unknown id", "")),
+    )

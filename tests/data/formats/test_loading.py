@@ -5,6 +5,7 @@ import json
 import logging
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,9 @@ import qa
 from qa.core import limits
 from qa.core.errors import InputError
 from qa.data import Example, Label, load_examples
+from qa.data.cache import digest_examples
+from qa.data.formats import locate
+from qa.evaluation.scoring import score_answer
 
 CAFE = 'The café "Fjord" is in Oslo , and it opened in 1990 .'
 RIVER = "The Rhine ; a river | ends in the North Sea ."
@@ -55,6 +59,41 @@ def mrqa(i, q, a, s):
     return {"qid": i, "question": q, "answers": [a], "detected_answers": detected}
 
 
+def columns(rows):
+    return {key: [row[key] for row in rows] for key in rows[0]}
+
+
+def hub_mrqa(i, c, q, a, s):
+    detected = {"text": [a], "char_spans": [{"start": [s], "end": [s + len(a) - 1]}]}
+    return {"subset": "x", "context": c, "qid": i, "question": q, "answers": [a], "detected_answers": detected}
+
+
+def span(text, start):
+    return {"start": start, "end": start + len(text), "text": text, "labels": ["Answer"]}
+
+
+def label_studio(i, c, q, a, s):
+    results = [{"value": span(a, s), "type": "labels"}, {"from_name": "comment", "value": {"text": ["Oslo"]}}]
+    cancelled = {"was_cancelled": True, "result": [{"value": span("The", 0)}]}
+    return {"id": int(i), "data": {"text": c, "question": q}, "annotations": [cancelled, {"result": results}]}
+
+
+def quac(context):
+    rows = [row for row in ROWS if row[1] == context]
+    answers = {"texts": [[row[3]] for row in rows], "answer_starts": [[row[4]] for row in rows]}
+    ids, questions = [row[0] for row in rows], [row[2] for row in rows]
+    return {"dialogue_id": "d", "context": context, "turn_ids": ids, "questions": questions, "answers": answers}
+
+
+def with_answers(answer, header=("id", "context", "question", "answers")):
+    return table([(i, c, q, answer(a, s)) for i, c, q, a, s in ROWS], header)
+
+
+def renamed(rows, old, new):
+    return [{new if key == old else key: value for key, value in row.items()} for row in rows]
+
+
+SHORT = [{"id": i, "text": c, "question": q, "answer": [span(a, s)], "annotation_id": 9} for i, c, q, a, s in ROWS]
 FLAT = [{"id": i, "context": c, "question": q, "answers": {"text": [a], "answer_start": [s]}} for i, c, q, a, s in ROWS]
 LAYOUTS = {
     "squad.json": dump({"version": "1.1", "data": [{"title": "T", "paragraphs": paragraphs()}]}),
@@ -71,13 +110,62 @@ LAYOUTS = {
     "sheet.tsv": table(ROWS, delimiter="\t"),
     "unicode-text.txt": table(ROWS, delimiter="\t"),
     "semicolons.CSV": "sep=;\n" + table(ROWS, delimiter=";"),
-    "bars.csv": table(ROWS, delimiter="|", lineterminator="\r"),
+    "bars.csv": table(ROWS, delimiter="|"),
     "words.csv": table(ROWS, ("ID", "Context ", "QUESTION", "Answer Text", "Answer-Start")),
     "titled.csv": "Question,,Answer\n\n"
     + table([ROWS[0], (), ("",) * 5, COLUMNS, *ROWS[1:], ("Total", "", "", "", 9)]),
     "floats.csv": table([(*row[:4], f"{row[4]:.1f}") for row in ROWS]),
     "no-starts.csv": table([row[:4] for row in ROWS], COLUMNS[:4]),
     "reversed.csv": table([(*row[::-1], "note") for row in ROWS], (*COLUMNS[::-1], "extra")),
+    "haystack.csv": table(
+        [(9, 8, i, a, s, s + len(a), "SHORT", q, "doc.txt", c) for i, c, q, a, s in ROWS],
+        [
+            "answer_id",
+            "document_id",
+            "question_id",
+            "text",
+            "answer_start",
+            "answer_end",
+            "category",
+            "question",
+            "file_name",
+            "context",
+        ],
+    ),
+    "label-studio.json": dump([label_studio(*row) for row in ROWS]),
+    "label-studio-lines.json": json_lines(label_studio(*row) for row in ROWS),
+    "label-studio-short.json": dump(SHORT),
+    "label-studio-label.json": dump(renamed(SHORT, "answer", "label")),
+    "label-studio-no-text.json": dump(
+        [each | {"answer": [{"start": s, "end": s + len(a)}]} for each, (*_, a, s) in zip(SHORT, ROWS, strict=True)]
+    ),
+    "label-studio.csv": with_answers(lambda a, s: dump([span(a, s)]), ("id", "text", "question", "answer")),
+    "python-cells.csv": with_answers(lambda a, s: {"text": [a], "answer_start": [s]}),
+    "numpy-cells.csv": with_answers(
+        lambda a, s: f"{{'text': array([{a!r}],\n dtype=object), 'answer_start': array([{s}], dtype=int32)}}"
+    ),
+    "flattened.csv": table(
+        [(i, c, q, [a], [s]) for i, c, q, a, s in ROWS], (*COLUMNS[:3], "answers.text", "answers.answer_start")
+    ),
+    "passage-as-document.csv": table(ROWS, ("id", "document", *COLUMNS[2:])),
+    **{f"{key}.json": dump(renamed(FLAT, "id", key)) for key in ("qid", "example_id", "uid", "_id", "questionId")},
+    "hub-mrqa.jsonl": json_lines(hub_mrqa(*row) for row in ROWS),
+    "hub-quac.jsonl": json_lines([quac(CAFE), quac(RIVER)]),
+    "hub-rows.json": dump({"features": [], "rows": [{"row_idx": 0, "row": each} for each in FLAT]}),
+    "columns.json": dump(columns(FLAT)),
+    "data-columns.json": dump({"data": columns(FLAT)}),
+    "qas-columns.json": dump([each | {"qas": columns(each["qas"])} for each in paragraphs()]),
+    "paragraph-columns.json": dump({"data": {"title": "T", "paragraphs": columns(paragraphs())}}),
+    "questions-for-qas.json": dump(renamed(paragraphs(), "qas", "questions")),
+    "one-object.json": dump(
+        [
+            {"paragraphs": {"context": c, "qas": {"id": i, "question": q, "answers": {"text": a, "answer_start": s}}}}
+            for i, c, q, a, s in ROWS
+        ]
+    ),
+    "by-id.json": dump({i: {"context": c, "question": q, "answer": a} for i, c, q, a, _ in ROWS}),
+    "pandas-columns.json": dump({key: dict(enumerate(values)) for key, values in columns(FLAT).items()}),
+    "pandas-split.json": dump({"columns": COLUMNS, "index": [0, 1, 2], "data": ROWS}),
 }
 
 
@@ -133,7 +221,15 @@ def test_documents(load):
         ({"is_impossible": False}, (), False),
         ({"answers": []}, (), True),
         ({"answers": {"text": [], "answer_start": []}}, (), True),
-        ({"answer": None}, (), True),
+        ({"answer": None}, (), False),
+        ({"answer": " "}, (), False),
+        ({"answers": [{"text": "", "answer_start": -1}]}, (), False),
+        ({"answer": "", "is_impossible": "TRUE"}, (), True),
+        ({"answer": "NO ANSWER"}, (), True),
+        ({"answer": " no answer "}, (), True),
+        ({"answers": [{"text": "CANNOTANSWER", "answer_start": 5}]}, (), True),
+        ({"answers": ["CANNOTANSWER", "1990"]}, (), True),
+        ({"answers": ["CANNOTANSWER", "1990", "1990"]}, (Label("1990", 0),) * 2, True),
         ({"is_impossible": True, "answers": [{"text": "1990", "answer_start": 0}]}, (), True),
         ({"is_impossible": "false", "answer": 1990.0}, (Label("1990", 0),), True),
         ({"answers": ["1990", "Oslo"]}, (Label("1990", 0), Label("Oslo", None)), True),
@@ -147,7 +243,7 @@ def test_unlabelled_unanswerable_and_answerable(load, fields, answers, labelled)
 def test_mrqa_keeps_every_accepted_answer_with_the_detected_first(load):
     entry = mrqa("1", "Where?", "oslo", 9) | {"answers": ["Christiania", "oslo"]}
     (example,) = load("a.jsonl", dump({"context": "oslo.no, Oslo", "qas": [entry]}))
-    assert example.answers == (Label("Oslo", 9), Label("Christiania", None))
+    assert example.answers == (Label("oslo", 9), Label("Christiania", None))
 
 
 def test_findings_are_reported_by_file_and_id(load, caplog):
@@ -155,7 +251,7 @@ def test_findings_are_reported_by_file_and_id(load, caplog):
     rows = [
         ("a", "in Oslo", "Where?", "Oslo", 0),
         ("b", "in Oslo", "Where?", "Bergen", 3),
-        ("c", "in Oslo", "Who?", " ", ""),
+        ("c", "in Oslo", "Who?", "NO ANSWER", ""),
         ("d", "in Oslo", "", "Oslo", 3),
         ("", "Oslo, Oslo", "Where?", "Oslo", "n/a"),
     ]
@@ -163,7 +259,7 @@ def test_findings_are_reported_by_file_and_id(load, caplog):
     assert [[label.start for label in example.answers] for example in examples] == [[3], [None], [], [3], [0]]
     assert [message.split("labels.csv: ")[1] for message in caplog.messages] == [
         "1 wrong answer offsets repaired (id 'a').",
-        "1 answers with no start that occur more than once, put at the first place (line 6).",
+        "1 answers with no start that occur more than once, put at the first place (row 6).",
         "1 answers not in their context, which are scored but not trained on (id 'b').",
         "1 rows with a blank question or context (id 'd').",
         "1 unanswerable questions (id 'c').",
@@ -176,7 +272,7 @@ def test_spellings_of_an_offset(load, start):
 
 
 def test_made_up_ids_are_unique_and_stable(load):
-    rows = [("in Oslo", "Where?"), ("in Rome", "Where?"), ("in Oslo", "Where?")]
+    rows = [("in Oslo", "Where?"), ("in Rome", "Where?"), ("in Oslo", "When?")]
     examples = load("a.csv", table(rows, ("context", "question")))
     assert len({example.id for example in examples}) == 3
     assert not examples[0].labelled
@@ -189,6 +285,118 @@ def test_cells_keep_their_text(load):
     assert (example.context, example.answers[0].start) == (context, len(context) - 4)
     assert load("a.tsv", 'context\tquestion\n"Yes" is a word\tWhat?\n')[0].context == '"Yes" is a word'
     assert load("a.csv", 'context, question\n"a, b", "c, d?"\n')[0].question == "c, d?"
+
+
+def test_long_cells_leave_the_limit_of_the_csv_module_alone(load):
+    assert len(load("a.csv", table([("1", "a" * 200_000, "Which?", "", "")]))[0].context) == 200_000
+    assert csv.field_size_limit() == 131_072
+
+
+def test_lines_may_end_in_a_carriage_return(load):
+    assert content(load("a.csv", table(ROWS, lineterminator="\r"))) == EXPECTED
+
+
+def test_quotes_in_a_plain_tsv_never_join_rows(load):
+    passages = ['"Hello, he said', "in Oslo", 'and so it ended"']
+    text = "context\tquestion\tanswer\n" + "".join(f"{passage}\tWhat?\t\n" for passage in passages)
+    assert [example.context for example in load("a.tsv", text)] == passages
+    quoted = table([("What?", "one\ntwo", "two")], ("question", "context", "answer"), delimiter="\t")
+    assert [example.context for example in load("a.tsv", quoted)] == ["one\ntwo"]
+
+
+def test_rows_that_all_leave_out_their_last_cell_are_not_cut_off(load):
+    assert len(load("a.csv", "context,question,answer\nin Oslo,Where?\nin Rome,Where?")) == 2
+
+
+@pytest.mark.parametrize("ids", [("", "", ""), ("7", "7", "7"), ("", "7", ""), ("7", "", "7")])
+def test_repeated_rows_are_one_question(load, ids):
+    answers = ("Oslo", "", "in Oslo")
+    (example,) = load("a.csv", table([(i, "in Oslo", "Where?", a, "") for i, a in zip(ids, answers, strict=True)]))
+    assert example.answers == (Label("Oslo", 3), Label("in Oslo", 0))
+    assert (example.id == "7") == ("7" in ids)
+
+
+def test_repeated_rows_with_ids_of_their_own_stay_apart(load):
+    examples = load("a.csv", table([(i, "in Oslo", "Where?", a, "") for i, a in ("1i", "2O", ("2", "Oslo"))]))
+    assert [(example.id, len(example.answers)) for example in examples] == [("1", 1), ("2", 2)]
+
+
+def test_a_disputed_question_keeps_its_answer(load, caplog):
+    (example,) = load("a.csv", table([("1", "in Oslo", "Where?", a, "") for a in ("NO ANSWER", "Oslo")]))
+    assert example.answers == (Label("Oslo", 3),)
+    assert 'both an answer and "no answer"' in caplog.text
+
+
+def test_further_answer_columns(load):
+    header = ("context", "question", "Answer 1", "answer_2", "answer_start_2", "answer3")
+    rows = [("Oslo, in Oslo", "Where?", "in Oslo", "Oslo", 9, ""), ("Rome", "Where?", "", "", "", "")]
+    first, second = load("a.csv", table(rows, header))
+    assert (first.answers, second.labelled) == ((Label("in Oslo", 6), Label("Oslo", 9)), False)
+
+
+@pytest.mark.parametrize(
+    ("context", "cell", "texts"),
+    [
+        ("Oslo (Rome)", "['Oslo' '(Rome)']", ["Oslo", "(Rome)"]),
+        ("Use ['a'] or [1].", "['a']", ["['a']"]),
+        ("There was no answer.", "no answer", ["no answer"]),
+        ("one\ntwo", dump([{"start": 0, "end": 7, "text": "one\\ntwo"}]), ["one\ntwo"]),
+    ],
+)
+def test_what_an_answer_cell_stands_for(load, context, cell, texts):
+    (example,) = load("a.csv", table([("1", context, "Which?", cell, "")]))
+    assert [(label.text, label.located_text(context)) for label in example.answers] == [(each, each) for each in texts]
+
+
+def test_label_studio_tasks_without_a_span(load):
+    annotations = [[], [{"result": []}], [{"result": [{"value": {"choices": ["No answer"]}}]}]]
+    tasks = [{"data": {"text": "Oslo", "question": f"{n}?"}, "annotations": each} for n, each in enumerate(annotations)]
+    examples = load("a.json", dump(tasks))
+    assert [(example.answers, example.labelled) for example in examples] == [((), False), ((), False), ((), True)]
+
+
+def test_a_detected_span_is_trained_on_and_the_gold_text_scored(load):
+    entry = mrqa("1", "What?", "long term plan", 21)
+    (example,) = load("a.jsonl", dump({"context": "The club praised its long-term plan", "qas": [entry]}))
+    assert example.answers == (Label("long term plan", 21, 35),)
+    (example,) = load("a.csv", table([("1", "at O’Hare", "Where?", "O'Hare", 3)]))
+    assert (example.answers[0].start, score_answer("O'Hare", example)) == (3, (1, 1))
+
+
+def test_the_digest_follows_the_located_span(load):
+    examples = load("a.csv", table([("1", "at O’Hare", "Where?", "o'hare", 3)]))
+    assert digest_examples(examples) == digest_examples([Example("1", "Where?", "at O’Hare", (Label("O’Hare", 3),))])
+
+
+def test_ids_are_never_replaced_in_silence(load, caplog):
+    load("a.json", dump(renamed(FLAT, "id", "ticket_id")))
+    assert "ids are made up. If 'ticket_id'" in caplog.text
+    rows = [("7", "in Oslo", "Where?", "", ""), ("7", "in Rome", "Where?", "", ""), ("7-2", "in Rome", "Why?", "", "")]
+    assert [example.id for example in load("a.csv", table(rows))] == ["7", "7-3", "7-2"]
+    assert "asked again on another passage" in caplog.text
+
+
+@pytest.mark.parametrize("column", ["document", "File"])
+def test_a_sheet_may_name_documents(load, tmp_path, caplog, column):
+    rows = [("hr\\leave rules.pdf", "Where?", "Oslo"), ("b.docx", "Where?", "Rome"), ("b.docx", "Who?", "")]
+    examples = load("a.csv", table(rows, (column, "question", "answer")))
+    assert [Path(each.file) for each in examples] == [tmp_path / "hr/leave rules.pdf", *[tmp_path / "b.docx"] * 2]
+    assert content(examples)[0] == ("", "Where?", (Label("Oslo", None),))
+    assert not caplog.messages
+    located = locate([replace(example, context="in Oslo") for example in examples], "a.csv")
+    assert [example.answers for example in located] == [(Label("Oslo", 3),), (Label("Rome", None),), ()]
+    assert "a.csv: 1 answers not in their context" in caplog.text
+
+
+def test_a_document_beside_a_context_is_not_a_file(load):
+    rows = [("guide.pdf", "in Oslo", "Where?"), ("guide.pdf", "", "When?"), ("The guide", "", "Why?")]
+    examples = load("a.csv", table(rows, ("document", "context", "question")))
+    assert [(each.context, Path(each.file).name) for each in examples] == [("in Oslo", ""), ("", "guide.pdf"), ("", "")]
+
+
+def test_an_encoding_can_be_named(load):
+    data = "context,question\nÐ¡,Which?\n".encode("cp1252")
+    assert load("a.csv", data, encoding="cp1252")[0].context == "Ð¡"
 
 
 def test_half_of_a_surrogate_pair_is_replaced(load):
@@ -228,12 +436,18 @@ def test_questions_alone(load, name, text, caplog):
         ("a.json", dump(FLAT[0] | {"is_impossible": "maybe"}), "true or false"),
         ("a.json", "[" * 101 + "]" * 101, "deeper than the limit"),
         ("a.json", "[" * 5000, "deeper than the limit"),
-        ("a.csv", "text,question\na,b\n", "no column is named context"),
+        ("a.csv", "notes,question\na,b\n", "no column is named context"),
         ("a.csv", "context,question,answer,Answer\na,b,c,d\n", "two columns are named"),
-        ("a.csv", 'context,question\n"a\nb",c\nOslo, Norway,Where?\n', "line 4: .* has 3 cells"),
-        ("a.csv", "context,question\nOslo\n", "line 2: .* has 1 cells"),
-        ("a.csv", 'context,question\na,b\n"c,d\ne,f\n', "line 3: a quoted cell is not closed"),
-        ("a.csv", "context,question,answers\nOslo,Where?,['Oslo']\n", "holds a list or an object"),
+        ("a.csv", 'context,question\n"a\nb",c\nOslo, Norway,Where?\n', "row 3: .* has 3 cells"),
+        ("a.csv", "context,question\nOslo\n", "row 2: .* has 1 cells"),
+        ("a.csv", 'context,question\na,b\n"c,d\ne,f\n', "row 3: a quoted cell is not closed"),
+        ("a.csv", "context,question,answers\nOslo,Where?,[{'text': 'Os\n", "holds a list or an object"),
+        ("a.csv", 'context,question,answer\n"a\nb",c,a\nin Oslo,Wher', "row 3: .* cut off"),
+        ("a.csv", "sep=;\ncontext;question\nOslo\n", "row 2: "),
+        ("a.json", dump({"context": ["a", "b"], "question": ["c"]}), "the lists differ in length"),
+        ("a.json", dump(FLAT[0] | {"answers": [{"start": 1, "end": 999}]}), "not a span of its context"),
+        ("a.xlsx", b"PK\x03\x04 and no more", "not an Excel or OpenDocument workbook"),
+        ("a.parquet", b"PAR1 and no more", "damaged or cut-off Parquet"),
     ],
 )
 def test_mistakes_are_named(load, name, text, message):
@@ -243,7 +457,7 @@ def test_mistakes_are_named(load, name, text, message):
 
 def test_text_length_limit(load, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TEXT_CHARACTERS", 50)
-    with pytest.raises(InputError, match="line 2: the context has 53 characters"):
+    with pytest.raises(InputError, match="row 2: the context has 53 characters"):
         load("a.csv", table(ROWS))
 
 
@@ -263,6 +477,6 @@ def test_bundled_sample_needs_no_repair(caplog):
 def test_loading_and_scoring_import_no_framework():
     code = (
         "import sys, qa.data.vectors, qa.data.downloads, qa.evaluation.scoring, qa.evaluation.predictions;"
-        "assert not {'keras', 'tensorflow', 'nltk'} & set(sys.modules)"
+        "assert not {'keras', 'tensorflow', 'nltk', 'pyarrow', 'python_calamine', 'chardet'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(qa.__file__).parents[1])
