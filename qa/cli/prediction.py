@@ -19,7 +19,7 @@ from qa.documents.labels import load_labels
 from qa.documents.sources import Unsaved
 
 # In these, offsets count in the extracted text, and would only mislead someone who opens the file.
-MARKED_UP = {".pdf", ".docx", ".odt", ".rtf", ".html", ".htm", ".xhtml", ".md", ".markdown"}
+MARKED_UP = {".pdf", ".docx", ".rtf", ".html", ".htm", ".xhtml", ".md", ".markdown", ".mdx"}
 
 
 def predict(flags: FlagValues) -> None:

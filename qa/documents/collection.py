@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 QUESTIONS_AT_ONCE = 128
+REMINDERS = 5  # how many bad files are named again, of those that an earlier run named
 REST_FACTOR = 50  # asking looks for changed files again after this many times as long as the last look took
 
 
@@ -38,7 +39,8 @@ class _State(NamedTuple):
     snapshot: Snapshot
     search: Search
     names: dict[str, str | None]  # of the files that could be read, by path
-    skipped: dict[str, str]
+    skipped: dict[str, str]  # the reason, by name
+    just_read: set[str]  # the names of the files that the index did not have
 
 
 class Documents:
@@ -49,6 +51,7 @@ class Documents:
         reader: a `Reader` or an `Ensemble`; by default the bundled reader.
         encoding: that of the text files, where it should not be detected.
         progress: show progress bars for long work.
+        auto_refresh: let asking look for added, changed and deleted files. If False, only `refresh` does.
 
     Example:
         documents = Documents("handbook/")
@@ -63,18 +66,19 @@ class Documents:
         *,
         encoding: str | None = None,
         progress: bool = False,
+        auto_refresh: bool = True,
     ) -> None:
         given = [source] if isinstance(source, str | os.PathLike) else list(source)
         opened = [each if isinstance(each, Unsaved) else open_source(each, encoding) for each in given]
         self._sources = list(dict.fromkeys(each for each in opened if isinstance(each, Source)))
         self._unsaved = {f"unsaved {number}": each for number, each in enumerate(opened) if isinstance(each, Unsaved)}
-        self._encoding, self._progress = encoding, progress
+        self._encoding, self._progress, self._auto_refresh = encoding, progress, auto_refresh
         identity = sorted((str(each.root), each.pattern or "") for each in self._sources), encoding
         self._index = Index(None if self._unsaved or not given else identity)
         self._refreshing = threading.Lock()
         self._state = self._load(self._list())
         self._require_text(", ".join(str(each) for each in given if not isinstance(each, Unsaved)))
-        _report(self._state.skipped, {})
+        _report(self._state, {})
         self.reader = reader or _bundled_reader()
 
     @property
@@ -118,6 +122,10 @@ class Documents:
             for reading in self._read(state, questions, top_k)
         ]
 
+    def search(self, question: str) -> Results:
+        """The passages that `ask` would choose from, without reading them."""
+        return self._current().search(question)
+
     def readings(self, questions: Iterable[str]) -> Iterator[Reading]:
         """For each question, the passages that the search found and the spans that the reader found in them."""
         return self._read(self._current(), questions, 1)
@@ -128,7 +136,7 @@ class Documents:
             self._refresh()
 
     def _current(self) -> _State:
-        if time.monotonic() >= self._next_look and self._refreshing.acquire(blocking=False):
+        if self._auto_refresh and time.monotonic() >= self._next_look and self._refreshing.acquire(blocking=False):
             try:
                 self._refresh()
             finally:
@@ -139,7 +147,7 @@ class Documents:
         listing, before = self._list(), self._state
         if listing != before.listing:
             self._state = self._load(listing)
-            _report(self._state.skipped, before.skipped)
+            _report(self._state, before.skipped)
 
     def _list(self) -> Listing:
         began = time.monotonic()
@@ -149,18 +157,21 @@ class Documents:
         return listing
 
     def _load(self, listing: Listing) -> _State:
-        snapshot = self._index.update(listing.files, self._extract, self._progress)
+        just_read = set()
+
+        def read(file: File) -> Document:
+            just_read.add(file.name)
+            unsaved = self._unsaved.get(file.path)
+            return unsaved.document if unsaved else extract(file.path, self._encoding)
+
+        snapshot = self._index.update(listing.files, read, self._progress)
         names, skipped = {}, dict(listing.skipped)
         for path, file in listing.files.items():
             if problem := snapshot.records[path].problem:
-                skipped[file.name] = problem
+                skipped[file.name] = problem.replace(path, file.name)
             else:
                 names[path] = file.name or None
-        return _State(listing, snapshot, Search(snapshot), names, skipped)
-
-    def _extract(self, file: File) -> Document:
-        unsaved = self._unsaved.get(file.path)
-        return unsaved.document if unsaved else extract(file.path, self._encoding)
+        return _State(listing, snapshot, Search(snapshot), names, skipped, just_read)
 
     def _require_text(self, given: str) -> None:
         state = self._state
@@ -168,7 +179,7 @@ class Documents:
             return
         if len(state.skipped) == 1 and not state.names:
             raise InputError(*state.skipped.values())
-        _report(state.skipped, {})
+        _report(state, {})
         if state.names:
             raise InputError(f"The context is empty: there is no text in {given or 'it'}.")
         raise InputError(f"There is no document that can be read in {given or 'an empty list'}.")
@@ -212,10 +223,15 @@ def _bundled_reader() -> "Answerer":
     return Reader.load()
 
 
-def _report(skipped: dict[str, str], known: dict[str, str]) -> None:
-    for name, problem in skipped.items():
-        if known.get(name) != problem:
-            logger.warning("Skipped: %s", problem)
+def _report(state: _State, reported: dict[str, str]) -> None:
+    """Name each skipped file, unless it is `reported`. A folder full of pictures gets its long list only once."""
+    unreported = [name for name, problem in state.skipped.items() if reported.get(name) != problem]
+    new = [name for name in unreported if name in state.just_read]
+    old = [name for name in unreported if name not in state.just_read]
+    for name in new + old[:REMINDERS]:
+        logger.warning("Skipped: %s", state.skipped[name])
+    if old[REMINDERS:]:
+        logger.warning("Skipped %d more files that cannot be read.", len(old[REMINDERS:]))
 
 
 def _require_question(question: str) -> None:

@@ -99,7 +99,10 @@ class Index:
             deleted = [path for path in stamps if path not in files]
             if not changed and not deleted:
                 return snapshot
-            self._write(changed, deleted, read, progress)
+            try:
+                self._write(changed, deleted, read, progress)
+            except ValueError as error:  # as when the disk is full
+                raise OSError(f"Cannot update the index in {self._folder or 'memory'}: {error}") from error
             return self._snapshot()
 
     def _open(self) -> tantivy.Index:
@@ -182,13 +185,13 @@ def _entries(file: File, read: Callable[[File], Document]) -> Iterator[tantivy.D
     count as passages in the search's statistics.
     """
     try:
-        document, problem = read(file), None
+        document, record = read(file), Record(file.path, file.stamp, None)
     except InputError as error:
-        document, problem = Document("", ()), str(error)
+        may_pass = isinstance(error.__cause__, OSError)  # such as a network drive's fault: no stamp, so it is retried
+        document, record = Document("", ()), Record(file.path, "" if may_pass else file.stamp, str(error))
     key, text = _key(file.path), document.text
     about = f"{os.path.splitext(file.label)[0]}\n{passages.title(document)}"  # noqa: PTH122, as the label may be empty
     offsets = range(0, len(text), PIECE_CHARACTERS)
-    record = Record(file.path, file.stamp, problem)
     for passage, offset, own_record in zip_longest(passages.split(document), offsets, [record]):
         entry = tantivy.Document()
         entry.add_text("keys", key)

@@ -28,7 +28,7 @@ LARGE = 200  # passages; in fewer, chance matches are rarer, and the score stays
 class Weights:
     """The constants of the ranking. `experiments/fit_ranking.py` fits them to the bundled reader."""
 
-    search: float = 0.6  # the value that a span loses for each point of BM25 below the best passage
+    search: float = 0.35  # the value that a span loses for each point of search score below the best passage
     rank: float = 2.0  # the same for each unit of log(rank), where a retriever gives only an order
     hope: float = 2.0  # a passage is read if a span of these log odds in it would take the lead
     slope: float = 0.7  # the score's log odds are slope * value + match * Results.match + shift

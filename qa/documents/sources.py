@@ -87,15 +87,16 @@ def _matches(source: Source) -> Iterator[Path]:
 
 
 def _walk(listing: Listing, root: Path, start: Path, prefix: str, avoid: Path) -> None:
-    """Add `start` and all that is below it. Only links cost a call of `resolve`, which is slow."""
-    pending = [(str(start), "/".join(start.relative_to(root).parts), start.resolve() != start, start.is_dir())]
+    """Add `start` and all that is below it. Below `start`, only links are resolved, since that is slow."""
+    has_link = os.path.realpath(start) != str(start) or start.is_symlink()
+    pending = [(str(start), "/".join(start.relative_to(root).parts), has_link, start.is_dir())]
     seen = {str(avoid)}
     while pending:
         path, label, is_link, is_folder = pending.pop()
         if is_link:
             target = Path(os.path.realpath(path))
-            if not target.is_relative_to(root) or _is_hidden(target, root):
-                listing.skipped[prefix + label] = f"{prefix}{label} links to a hidden file, or out of the folder."
+            if not target.is_relative_to(root) or _is_hidden(target, root) or not target.exists():
+                listing.skipped[prefix + label] = f"{prefix}{label} is a link to no visible file of the folder."
                 continue
             path, is_folder = str(target), target.is_dir()
             label = "/".join(target.relative_to(root).parts)

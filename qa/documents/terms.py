@@ -37,10 +37,8 @@ def searchable(text: str) -> str:
     return WITHOUT_SPACES.sub(_characters_and_pairs, text) if MAY_LACK_SPACES.search(text) else text
 
 
-def key_words(question: str) -> list[str]:
-    """The distinct words of a question that are worth searching for, in order."""
-    words = list(dict.fromkeys(WORD.findall(searchable(question))))
-    return [word for word in words if word not in IGNORED] or words
+def words(text: str) -> list[str]:
+    return WORD.findall(searchable(text))
 
 
 def respellings(word: str) -> set[str]:
@@ -55,5 +53,5 @@ def respellings(word: str) -> set[str]:
 
 
 def _characters_and_pairs(run: regex.Match[str]) -> str:
-    pairs = [run[0][start : start + 2] for start in range(len(run[0]) - 1)]
-    return f" {' '.join([*run[0], *pairs])} "
+    pieces = (run[0][start : start + size] for start in range(len(run[0])) for size in (1, 2))
+    return f" {' '.join(list(pieces)[:-1])} "  # the last character begins no pair

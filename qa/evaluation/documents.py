@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from qa.data.examples import Example
 from qa.documents import Documents
 from qa.documents.passages import Passage
-from qa.evaluation.scoring import evaluate, normalize, require_labels, score_answer
+from qa.documents.terms import words
+from qa.evaluation.scoring import evaluate, require_labels, score_answer
 
 
 def evaluate_documents(
@@ -37,11 +38,11 @@ def evaluate_documents(
         passages_read += reading.read
         if example.answers and not score_answer(predictions[example.id], example)[0]:
             misses += 1
-            search_misses += not any(holds_answer(hit.passage, example) for hit in reading.results.hits)
+            search_misses += not any(_holds_answer(hit.passage, example) for hit in reading.results.hits)
     counts = {"misses": misses, "search_misses": search_misses, "passages_read": passages_read / len(labelled)}
     return evaluate(examples, predictions) | counts
 
 
-def holds_answer(passage: Passage, example: Example) -> bool:
-    text = normalize(passage.text)
-    return any(normalize(label.text) in text for label in example.answers)
+def _holds_answer(passage: Passage, example: Example) -> bool:
+    held = f" {' '.join(words(passage.text))} "
+    return any(f" {' '.join(words(label.text))} " in held for label in example.answers)
