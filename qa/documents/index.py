@@ -19,6 +19,7 @@ from typing import NamedTuple
 import filelock
 import platformdirs
 import tantivy
+from tantivy.tantivy import __version__ as tantivy_version
 
 from qa.core.errors import InputError
 from qa.core.progress import progress_bar
@@ -155,7 +156,7 @@ class Index:
 
 def _make_folder(identity: object) -> Path | None:
     cache = cache_folder()
-    folder = cache / digest(VERSION, extraction.VERSION, tantivy.__version__, identity)
+    folder = cache / digest(VERSION, extraction.VERSION, tantivy_version, identity)
     try:
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # an index holds the documents' text
         cache.chmod(0o700)

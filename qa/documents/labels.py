@@ -17,8 +17,7 @@ def load_labels(path: StrPath, *, encoding: str | None = None, context_optional:
         context_optional: the questions will be put to other documents, so they need no contexts and get none.
     """
     examples = load_examples(path, encoding=encoding, context_optional=context_optional)
-    unfilled = [example for example in examples if example.file and not example.context]
-    if context_optional or not unfilled:
+    if context_optional or not any(example.file for example in examples):
         return examples
 
     @functools.cache
@@ -28,5 +27,5 @@ def load_labels(path: StrPath, *, encoding: str | None = None, context_optional:
         except InputError as error:
             raise InputError(f"{path} names a document that cannot be used. {error}") from error
 
-    filled = {each.id: each for each in locate(replace(each, context=text(each.file)) for each in unfilled)}
-    return [filled.get(example.id, example) for example in examples]
+    filled = (replace(each, context=text(each.file)) if each.file and not each.context else each for each in examples)
+    return locate(filled, path)
