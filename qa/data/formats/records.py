@@ -11,7 +11,7 @@ from qa.core.errors import InputError
 from qa.data.examples import is_blank
 from qa.data.formats.answers import GivenAnswer, given_answers
 from qa.data.formats.entries import read_entries
-from qa.data.formats.layouts import Fields, known_fields, reshape, transpose
+from qa.data.formats.layouts import Fields, as_list, known_fields, reshape, transpose
 from qa.data.formats.values import as_text
 
 DOCUMENT_ENDINGS = (
@@ -85,8 +85,10 @@ class _Walk:
         parts = fields[level]
         if not isinstance(parts, list | dict):
             raise InputError(f'{place}: "{level}" must be a list, not {parts!r:.40}.')
+        parts = as_list(parts)
         prefix = f"{place} {level}" if place.endswith(",") else f"{place}.{level}"
-        for index, part in enumerate(parts if isinstance(parts, list) else [parts]):
+        for index, part in enumerate(parts):
+            parts[index] = None  # freeing each part once it is read saves memory, and the collector's time
             inner = f"{prefix}[{index}]"
             part_fields = known_fields(part, inner)
             if level == "qas" and isinstance(part_fields.get("question"), str) and "text" not in part_fields:
