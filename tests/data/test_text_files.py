@@ -44,7 +44,7 @@ def test_what_is_not_text_is_refused(data, message):
         ("東京は日本の首都です。", "shift_jis", "CP932"),
         ("北京是中国的首都。", "gbk", "GB18030"),
         ("There is no mark here.", "utf-16-le", "utf-16-le"),
-        ("Plain words. " * 30_000 + "Zoë is in a café.", "cp1252", "Windows-1252"),
+        ("Plain words. " * 30_000 + "Москва является столицей России.", "cp1251", "Windows-1251"),
     ],
     ids=lambda value: value[:12],
 )
