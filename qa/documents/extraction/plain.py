@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 from qa.data.text_files import LINE
 from qa.documents.extraction.document import Block, Document, Kind
+from qa.documents.extraction.prose import LIST_MARK, MAX_TITLE_CHARACTERS, ends_sentence, looks_like_title
 
-LIST_MARK = re.compile(r"(?:[-*+•◦▪‣–]|\(?(?:\d{1,3}|[a-z])[.)])\s+(?=\S)")
-SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)\]]*$")
 RULE = re.compile(r"([-=~*_#^+])\1{2,}")
 HASHES = re.compile(r"#{1,6} +")
-MAX_TITLE_CHARACTERS = 80
-MAX_TITLE_WORDS = 12
 MAX_WRAP_WIDTH = 140  # a longer line was not wrapped by hand or by an editor
 
 
@@ -57,9 +54,9 @@ def _divide(group: list[_Line], following: list[_Line]) -> Iterator[tuple[Kind, 
     lines: list[_Line] = []
     for index, line in enumerate(group):
         is_rule = RULE.fullmatch(line.text)
-        at_break = not lines or kind == "heading" or bool(SENTENCE_END.search(lines[-1].text))
+        at_break = not lines or kind == "heading" or ends_sentence(lines[-1].text)
         starts: Kind | None = None
-        if at_break and not is_rule and _is_title(line.text, group[index + 1 : index + 4], following, width):
+        if at_break and not is_rule and _is_title(line.text, group[index + 1 : index + 2], following, width):
             starts = "heading"
         elif _opens_list(line, lines, at_break):
             starts = None if lines and kind == "list" else "list"
@@ -85,7 +82,7 @@ def _is_title(text: str, below: list[_Line], following: list[_Line], width: int)
         return False
     if HASHES.match(text) or (below and RULE.fullmatch(below[0].text) and not text.endswith(".")):
         return True
-    if not _looks_like_title(text):
+    if not looks_like_title(text):
         return False
     if not below:
         return bool(following) and not (LIST_MARK.match(text) and LIST_MARK.match(following[0].text))
@@ -94,20 +91,5 @@ def _is_title(text: str, below: list[_Line], following: list[_Line], width: int)
     # A wrapped line is nearly as long as its neighbours; a title stops though the next words would have fitted.
     next_word = below[0].text.split(maxsplit=1)[0]
     stops_early = len(text) + len(next_word) < 0.8 * width or text.isupper() or text.endswith("?")
-    is_prose = len(below[0].text) > 40 or bool(SENTENCE_END.search(below[0].text))
+    is_prose = len(below[0].text) > 40 or ends_sentence(below[0].text)
     return stops_early and is_prose and not next_word[0].islower()
-
-
-def _looks_like_title(text: str) -> bool:
-    """Short, capitalised, and neither a sentence nor a `Name: value` line."""
-    words = text.split()
-    first_letter = next((character for character in text if character.isalpha()), None)
-    if first_letter is None or first_letter.islower() or len(words) > MAX_TITLE_WORDS or text[0] in "-*+•◦▪‣–\"“":
-        return False
-    if text.endswith(":"):
-        return len(words) <= 3
-    if ": " in text and not text.isupper():
-        return False
-    if text[-1] in ".,;!。，\"”" or words[-1] in {"a", "an", "and", "at", "by", "for", "in", "is", "of", "the", "to"}:
-        return False
-    return True
