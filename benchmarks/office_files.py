@@ -10,6 +10,7 @@ Needs fpdf2 and python-docx.
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 import textwrap
@@ -23,6 +24,7 @@ import docx
 from fpdf import FPDF
 
 import qa
+from qa.documents import Documents
 from qa.evaluation.scoring import normalize
 
 
@@ -127,7 +129,8 @@ WRITERS = {".pdf": write_pdf, ".docx": write_word, ".html": write_html, ".md": w
 
 
 def is_right(answer: qa.Answer, question: Question) -> bool:
-    given, label = normalize(answer.text), normalize(question.answer)
+    unwrapped = re.sub(r"-\r?\n", "-", answer.text)  # a text file keeps its line breaks
+    given, label = normalize(unwrapped), normalize(question.answer)
     f1_of_part = 2 * len(given.split()) / (len(given.split()) + len(label.split()))
     is_part = f" {given} " in f" {label} " and f1_of_part >= 0.5
     return (f" {label} " in f" {given} " or is_part) and (answer.file, answer.page) == (question.file, question.page)
@@ -152,7 +155,7 @@ def main() -> None:
             path = folder / file.name
             path.parent.mkdir(parents=True, exist_ok=True)
             WRITERS[path.suffix](file, path)
-        documents = qa.Documents(folder, reader=qa.Reader.load(options.reader) if options.reader else None)
+        documents = Documents(folder, reader=qa.Reader.load(options.reader) if options.reader else None)
         best = [answers[0] for answers in documents.ask_all([question.text for question in questions] + unanswerable)]
 
     answered = zip(questions, best[: len(questions)], strict=True)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -9,7 +10,7 @@ from qa.documents.extraction.document import Kind
 from qa.documents.extraction.pieces import Piece, UnreadableError, tidy
 from qa.documents.extraction.tables import MAX_COLUMNS, Cell, read_table
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 NOT_TEXT = {"script", "style", "template", "noscript", "title", "svg", "iframe", "select", "datalist", "noframes"}
 HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "summary"}

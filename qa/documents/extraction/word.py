@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -14,7 +15,7 @@ from qa.documents.extraction.document import Kind
 from qa.documents.extraction.pieces import Piece, UnreadableError
 from qa.documents.extraction.tables import MAX_COLUMNS, Cell, read_table
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 # Deleted and moved-away text, properties, and the second copy of a text box that is kept for old programs.
 SKIPPED = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "tcPr", "trPr", "tblPr", "Fallback", "rt"}
@@ -33,7 +34,7 @@ def read(data: bytes) -> list[Piece]:
             if main is None or _name(document := _parse(archive, main)) != "document":
                 raise UnreadableError("is an archive, a workbook or a presentation, not a Word document.")
             paths = _related(archive, main)
-            parts = {
+            parts: dict[str, Element] = {
                 kind: _parse(archive, paths[kind]) for kind in ("styles", "footnotes", "endnotes") if kind in paths
             }
     except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, EOFError, KeyError, ValueError, OSError) as error:

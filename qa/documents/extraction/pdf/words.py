@@ -101,7 +101,7 @@ def _words(text_page: pdfium.PdfTextPage, text: str) -> tuple[list[Text], int]:
     for match, font in zip(matches, fonts, strict=True):
         if not (spelling := _spell(match[0])):
             continue
-        edges = []
+        edges: list[float] = []
         for at in (match.start(), match.end() - 1):
             raw.FPDFText_GetLooseCharBox(handle, at, box)
             edges += _turn((box.left, box.top), angle)[0], _turn((box.right, box.bottom), angle)[0]
