@@ -9,7 +9,6 @@ from qa.documents.extraction.pdf import aligned_tables, columns, margins, paragr
 from qa.documents.extraction.pdf.shapes import Line, Page, Table, phrases
 from qa.documents.extraction.pieces import Piece, UnreadableError
 
-
 logger = logging.getLogger(__name__)
 
 
