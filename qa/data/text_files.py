@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 GZIP_MAGIC = b"\x1f\x8b"
 BYTE_ORDER_MARK = "\ufeff"
+LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])[\x01-\x7f]{120,}")
 CUT_CHARACTER = re.compile(rb"(?:[\xc2\xc3]|[\xe0-\xf4][\x80-\xbf]+)\Z")  # the first bytes of one, in UTF-8
 # What editors and spreadsheets write. Left free, chardet takes a short text with one accent for a DOS code page.
 ENCODINGS = (
@@ -70,7 +71,10 @@ def find_encoding(data: bytes, name: StrPath) -> str:
         return "UTF-8"
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS, prefer_superset=True)["encoding"]
+    # ASCII is the same in every encoding, and long stretches of it would outweigh the letters that tell them apart.
+    sample = LONG_ASCII.sub(lambda run: run[0][:40] + run[0][-40:], data)
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True)
+    encoding = found["encoding"]
     if encoding is None:
         raise InputError(f"{name} is not text. If it is an archive, unpack it first.")
     logger.warning("%s is not UTF-8, and is read as %s. If that is wrong, pass --encoding.", name, encoding)
