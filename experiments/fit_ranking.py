@@ -24,7 +24,7 @@ import qa
 from qa.core.files import write_text
 from qa.data import Example, load_examples
 from qa.data.cache import digest
-from qa.decoding.answers import Candidates, Scoring, Span
+from qa.decoding.scoring import Candidates, Scoring, Span
 from qa.documents import Documents, ranking
 from qa.documents.extraction import plain
 from qa.documents.ranking import Reading, Weights

@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 
 import qa
 from qa.cli import main
-from tests.materials import DATA, TINY_WORD, write_checkpoint, write_glove
+from tests.materials import DATA, ROOT, TINY_WORD, write_checkpoint, write_glove
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,19 +34,21 @@ def checkpoints(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def word_run(tmp_path_factory, glove):
-    folder = tmp_path_factory.mktemp("runs") / "word"
-    sizes = {"hidden_size": 16, "decoder_size": 8, "context_len": 64, "batch_size": 32, "print_every": 20}
-    qa.train(folder, model="rnet", glove_path=glove, max_steps=60, learning_rate=0.01, **sizes, **DATA)
+def stored_runs(tmp_path_factory):
+    """The tiny runs that the first release stored, which spare most tests any training."""
+    folder = tmp_path_factory.mktemp("stored")
+    shutil.unpack_archive(ROOT / "tests" / "released" / "0.1.0.zip", folder)
     return folder
 
 
 @pytest.fixture(scope="session")
-def transformer_run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs")
-    start = write_checkpoint(folder / "start", "bert", head=False, layers=3)
-    qa.train(folder / "run", model="minilm", init_from=start, max_steps=60, learning_rate=0.003, **DATA)
-    return folder / "run"
+def word_run(stored_runs):
+    return stored_runs / "rnet"
+
+
+@pytest.fixture(scope="session")
+def transformer_run(stored_runs):
+    return stored_runs / "minilm"
 
 
 @pytest.fixture(scope="session")

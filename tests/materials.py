@@ -26,6 +26,7 @@ WIDTH, HEADS = 16, 2
 AWKWARD_TEXTS = [
     "The cafe\u0301 on the Champs-Élysées costs 1,250.50\u00a0€, “more or less”.",
     "Η Αθήνα είναι η πρωτεύουσα 😀👩\u200d🔬 of Greece\u200b.",
+    "Help\nSee (https://a-b.example/x?y=1), it@a.example, 2.3.1 or 10:30.\n \nEnd",
     "東京は首都です。",
     "हिन्दी भारत की भाषा है।",
     "a\r\n\r\n  b\t\tc \n d's [SEP] <s> \x07 İstanbul ﬁve  ",

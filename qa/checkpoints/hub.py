@@ -5,20 +5,20 @@ import re
 from pathlib import Path
 from typing import Any
 
-import keras
 import ml_dtypes  # noqa: F401  (teaches NumPy, and so safetensors, the bfloat16 type)
 import numpy as np
 import safetensors.numpy
 import tokenizers
 
+from qa.checkpoints.sources import HUB
+from qa.core.arrays import Arrays
 from qa.core.errors import InputError
 from qa.data.tokenizers.word_pieces import SubwordTokenizer
-from qa.decoding.answers import Scoring
-from qa.settings import ReaderSettings
+from qa.decoding.scoring import Scoring
+from qa.settings import ReaderSettings, SearchSettings, TransformerSettings
+from qa.settings.transformer import ACTIVATIONS
 
-PREFIX = "hf://"
 FAMILIES = ("bert", "distilbert", "roberta")
-ACTIVATIONS = ("gelu", "relu")
 FILES = ["config.json", "model.safetensors", "tokenizer*.json", "vocab.*", "merges.txt", "README.md"]
 
 # DistilBERT's names for settings and weights, and BERT's for the same.
@@ -50,7 +50,7 @@ class HubCheckpoint:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self.folder = _download(source) if source.startswith(PREFIX) else Path(source)
+        self.folder = _download(source) if source.startswith(HUB) else Path(source)
         try:
             self._read()
         except (json.JSONDecodeError, safetensors.SafetensorError, KeyError) as error:
@@ -90,24 +90,18 @@ class HubCheckpoint:
 
     def _settings(self) -> ReaderSettings:
         """The architecture, with the windows that such checkpoints are commonly trained on."""
-        return ReaderSettings(
-            model="transformer",
-            encoder="transformer",
+        network = TransformerSettings(
             hidden_size=self.config["hidden_size"],
-            dropout=0.1,
-            context_len=min(384, len(self.positions)),
-            window_overlap=1 / 3,
-            question_len=64,
+            layers=self.config["num_hidden_layers"],
+            heads=self.config["num_attention_heads"],
+            inner_size=self.config["intermediate_size"],
+            activation=self.config.get("hidden_act", "gelu"),
+            epsilon=self.config.get("layer_norm_eps", 1e-12),
+            positions=len(self.positions),
             vocabulary_size=len(self._weight("embeddings.word_embeddings.weight")),
-            transformer={
-                "layers": self.config["num_hidden_layers"],
-                "heads": self.config["num_attention_heads"],
-                "inner_size": self.config["intermediate_size"],
-                "activation": self.config.get("hidden_act", "gelu"),
-                "epsilon": self.config.get("layer_norm_eps", 1e-12),
-                "positions": len(self.positions),
-            },
         )
+        search = SearchSettings(context_len=min(384, len(self.positions)), window_overlap=1 / 3, question_len=64)
+        return ReaderSettings("transformer", network, search)
 
     def _abstains(self) -> bool:
         """Whether its name, or the data sets in its model card's header, say that it learned SQuAD 2.0."""
@@ -135,34 +129,41 @@ class HubCheckpoint:
             pieces = tokenizers.BertWordPieceTokenizer(str(self._file("vocab.txt")), lowercase=lowercase)
         return SubwordTokenizer.from_json(pieces.to_str())
 
-    def fill(self, network: keras.Model) -> None:
-        """Copy the weights into a `TransformerNetwork`. Parts that the checkpoint lacks keep their fresh ones."""
-
-        def copy(layer: keras.layers.Layer, *names: str) -> None:
-            parts = ("weight", "bias")
-            layer.set_weights([np.concatenate([self._weight(f"{name}.{part}") for name in names]).T for part in parts])
-
-        network.word_vectors.assign(self._weight("embeddings.word_embeddings.weight"))
-        network.position_vectors.assign(self.positions)
-        if self.family != "distilbert":
+    def arrays(self) -> Arrays:
+        """The weights by their paths in a `TransformerNetwork`. Without a head, the decoder's are missing."""
+        arrays = {
+            "frozen_vectors": self._weight("embeddings.word_embeddings.weight"),
+            "position_vectors": self.positions,
+        }
+        if self.family == "distilbert":
+            arrays["segment_vectors"] = np.zeros_like(self.positions[:2])
+        else:
             segments = self._weight("embeddings.token_type_embeddings.weight")
-            network.segment_vectors.assign(segments[[0, 0 if self.family == "roberta" else 1]])
-        copy(network.embedding_norm, "embeddings.LayerNorm")
-        for n, (attention, feed_forward) in enumerate(zip(network.attentions, network.feed_forwards, strict=True)):
-            copy(attention.query_key_value, *(f"layer.{n}.attention.self.{part}" for part in ("query", "key", "value")))
-            copy(attention.residual.dense, f"layer.{n}.attention.output.dense")
-            copy(attention.residual.norm, f"layer.{n}.attention.output.LayerNorm")
-            copy(feed_forward.expand, f"layer.{n}.intermediate.dense")
-            copy(feed_forward.residual.dense, f"layer.{n}.output.dense")
-            copy(feed_forward.residual.norm, f"layer.{n}.output.LayerNorm")
+            arrays["segment_vectors"] = segments[[0, 0 if self.family == "roberta" else 1]]
+
+        def copy(path: str, *names: str) -> None:
+            ours = ("gamma", "beta") if path.endswith("norm") else ("kernel", "bias")
+            for our, their in zip(ours, ("weight", "bias"), strict=True):
+                joined = np.concatenate([self._weight(f"{name}.{their}") for name in names])
+                arrays[f"{path}/{our}"] = np.ascontiguousarray(joined.T)
+
+        copy("embedding_norm", "embeddings.LayerNorm")
+        for n in range(self.config["num_hidden_layers"]):
+            copy(f"attention{n}/query_key_value", *(f"layer.{n}.attention.self.{x}" for x in ("query", "key", "value")))
+            copy(f"attention{n}/residual/dense", f"layer.{n}.attention.output.dense")
+            copy(f"attention{n}/residual/norm", f"layer.{n}.attention.output.LayerNorm")
+            copy(f"feed_forward{n}/expand", f"layer.{n}.intermediate.dense")
+            copy(f"feed_forward{n}/residual/dense", f"layer.{n}.output.dense")
+            copy(f"feed_forward{n}/residual/norm", f"layer.{n}.output.LayerNorm")
         if self.has_head:
-            copy(network.decoder.scores, "qa_outputs")
+            copy("decoder/scores", "qa_outputs")
+        return {f"transformer/{path}": array for path, array in arrays.items()}
 
 
 def _download(source: str) -> Path:
     import huggingface_hub  # slow to import, and saved readers do without it
 
     try:
-        return Path(huggingface_hub.snapshot_download(source.removeprefix(PREFIX), allow_patterns=FILES))
+        return Path(huggingface_hub.snapshot_download(source.removeprefix(HUB), allow_patterns=FILES))
     except (OSError, ValueError) as error:
         raise InputError(f"{source} could not be fetched: {str(error).strip().splitlines()[0]}") from error

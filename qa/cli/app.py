@@ -34,6 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if flags.help or not arguments:
             print(help_text(flags))
             return
+        if flags.mode in ("train", "official_eval", "report"):  # the others write no file, or guard their own folder
+            importlib.import_module("qa.cli.outputs").protect_inputs(flags, arguments)
         with terminal.logging_to_stderr():
             getattr(importlib.import_module(f"qa.cli.{MODULES[flags.mode]}"), flags.mode)(flags)
     except BrokenPipeError:  # as with `| head`

@@ -11,47 +11,64 @@ from qa.cli.readers import load_reader, questions_path
 from qa.cli.terminal import marked, printable
 from qa.core.errors import InputError
 from qa.core.files import check_output
-from qa.data import Example, load_examples
+from qa.data import Example
 from qa.decoding.answers import Answer
-from qa.evaluation.answering import evaluate_candidates
+from qa.documents.labels import load_labels
+from qa.evaluation.answering import evaluate_candidates, scoring_for
 from qa.evaluation.marking import Piece, mark_passage
 from qa.evaluation.predictions import read_predictions, write_predictions
-from qa.evaluation.scoring import evaluate, require_labels, score_answer
+from qa.evaluation.scoring import evaluate, labelled, score_answer
+from qa.reading.reader import Answerer
 
 logger = logging.getLogger(__name__)
+COLOURS = {(True, False): "green", (False, True): "magenta", (True, True): "cyan"}  # by (gold, predicted)
 
 
 def _pairs(examples: list[Example]) -> list[tuple[str, str]]:
     return [(example.question, example.context) for example in examples]
 
 
+def reader_for(examples: list[Example], flags: FlagValues) -> Answerer:
+    """The reader of the flags. Unless they give a threshold, it never abstains where every question has an answer."""
+    reader = load_reader(flags)
+    if flags.no_answer_threshold is None:
+        reader.scoring = scoring_for(examples, reader.scoring)
+    return reader
+
+
 def eval(flags: FlagValues) -> None:
-    examples = load_examples(questions_path(flags))
-    require_labels(examples)
+    on_documents = bool(flags.context_path)
+    examples = labelled(load_labels(questions_path(flags), encoding=flags.encoding, context_optional=on_documents))
     if flags.predictions_path:
-        for name in ("ckpt_load_dir", "min_score", "no_answer_threshold"):
+        for name in ("ckpt_load_dir", "min_score", "no_answer_threshold", "context_path"):
             if flags[name].present:
                 raise InputError(f"--{name} has no use with --predictions_path, which takes the place of a reader.")
-        scores = evaluate(examples, read_predictions(flags.predictions_path))
+        scores = evaluate(examples, read_predictions(flags.predictions_path, encoding=flags.encoding))
+    elif on_documents:
+        from qa.documents import Documents
+        from qa.evaluation.documents import evaluate_documents
+
+        documents = Documents(flags.context_path, load_reader(flags), encoding=flags.encoding, progress=True)
+        scores = evaluate_documents(documents, examples, abstain=flags.no_answer_threshold is not None)
     else:
-        reader = load_reader(flags)
-        found = reader.candidates(_pairs(examples), progress=True)
-        scores = evaluate_candidates(examples, found, reader.scoring, flags.min_score)
+        reader = reader_for(examples, flags)
+        scores = evaluate_candidates(examples, reader.candidates(_pairs(examples), progress=True), reader.scoring)
     print(json.dumps(scores))
 
 
 def official_eval(flags: FlagValues) -> None:
-    check_output(flags.json_out_path, path := questions_path(flags))
-    examples = load_examples(path)
-    answers = load_reader(flags).answer_all(_pairs(examples), min_score=flags.min_score, progress=True)
+    examples = load_labels(questions_path(flags), encoding=flags.encoding)
+    check_output(flags.json_out_path, {example.file for example in examples})  # the documents that a sheet names
+    answers = reader_for(examples, flags).answer_all(_pairs(examples), progress=True)
     write_predictions(flags.json_out_path, {one.id: best.text for one, (best,) in zip(examples, answers, strict=True)})
     logger.info("Wrote %d answers to %s.", len(examples), flags.json_out_path)
 
 
 def show_examples(flags: FlagValues) -> None:
-    examples = load_examples(questions_path(flags))
+    examples = load_labels(questions_path(flags), encoding=flags.encoding)
+    reader = reader_for(examples, flags)
     examples = random.Random(flags.seed or 0).sample(examples, min(flags.num_examples, len(examples)))
-    answers = load_reader(flags).answer_all(_pairs(examples), min_score=flags.min_score)
+    answers = reader.answer_all(_pairs(examples))
     for example, (answer,) in zip(examples, answers, strict=True):
         print(f"Context:   {_with_marks(example, answer)}")
         print(f"Question:  {printable(example.question)}")
@@ -69,9 +86,17 @@ def _with_marks(example: Example, answer: Answer) -> str:
     """The passage, with {the gold answer} in green and [the prediction] in magenta; cyan where they overlap."""
     plain, shown = Piece("", False, False), []
     pieces = [plain, *mark_passage(example, answer), plain]
-    for before, (text, gold, predicted), after in zip(pieces, pieces[1:], pieces[2:], strict=False):
-        text = "[" * (predicted > before.predicted) + printable(text) + "]" * (predicted > after.predicted)
-        text = "{" * (gold > before.gold) + text + "}" * (gold > after.gold)
-        colour = [None, "green", "magenta", "cyan"][gold + 2 * predicted]
+    for before, piece, after in zip(pieces, pieces[1:], pieces[2:], strict=False):
+        text = printable(piece.text)
+        if piece.predicted:
+            text = _bracketed(text, "[]", opens=not before.predicted, closes=not after.predicted)
+        if piece.gold:
+            text = _bracketed(text, "{}", opens=not before.gold, closes=not after.gold)
+        colour = COLOURS.get((piece.gold, piece.predicted))
         shown.append(colored(text, colour, attrs=["bold"]) if colour else text)
     return "".join(shown)
+
+
+def _bracketed(text: str, brackets: str, opens: bool, closes: bool) -> str:
+    """A mark can run over several pieces; only its first one opens it, and only its last one closes it."""
+    return (brackets[0] if opens else "") + text + (brackets[1] if closes else "")

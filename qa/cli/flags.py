@@ -8,7 +8,8 @@ from absl import flags
 from qa.core.errors import InputError
 from qa.core.files import expand_home
 from qa.core.limits import MAX_TOP_K
-from qa.settings import ReaderSettings, TrainingSettings
+from qa.settings import PRECISIONS, ReaderSettings, TrainingSettings
+from qa.settings.base import Values
 from qa.settings.presets import PRESETS
 
 MODES = {
@@ -68,13 +69,12 @@ def define_flags() -> flags.FlagValues:
     flags.DEFINE_multi_string(
         "context_path", None, "A file, folder or glob to answer from; - is standard input. Repeatable.", **own
     )
-    flags.DEFINE_string("encoding", None, "The encoding of text files, where it should not be detected.", **own)
     flags.DEFINE_string("baseline", None, "A reader to compare with, question by question.", **own)
     flags.DEFINE_string("host", "127.0.0.1", "The address to serve on. Any other needs a token in SPANQA_TOKEN.", **own)
     flags.DEFINE_integer("port", 8000, "The port to serve on; 0 takes a free one.", 0, 65535, **own)
     flags.DEFINE_integer("top_k", 1, "Answers for each question.", 1, MAX_TOP_K, **own)
     flags.DEFINE_enum("output", "text", ["text", "json"], "How to print answers.", **own)
-    flags.DEFINE_float("min_score", 0.0, "Answers that score lower become no answer.", 0, 1, **own)
+    flags.DEFINE_float("min_score", None, "Answers that score lower become no answer.", 0, 1, **own)
     flags.DEFINE_float(
         "no_answer_threshold",
         None,
@@ -85,17 +85,17 @@ def define_flags() -> flags.FlagValues:
     flags.DEFINE_string("report_path", "report.html", "Where the report goes.", **own)
     flags.DEFINE_string("export_dir", None, "Where the SavedModel goes.", **own)
 
-    definers: dict[type, Any] = {
+    definers = {
         bool: flags.DEFINE_boolean,
         int: flags.DEFINE_integer,
         float: flags.DEFINE_float,
         str: flags.DEFINE_string,
+        tuple: flags.DEFINE_multi_string,
     }
-    for settings in (ReaderSettings, TrainingSettings):
-        for name, rules in settings.declared().items():
-            choices = PRESETS if name == "model" else rules["choices"]
-            text = f"<{'|'.join(choices)}>: {rules['help']}" if choices else rules["help"]
-            definers[type(getattr(settings, name))](name, None, text, **own)
+    for name, rules in (ReaderSettings.declared() | TrainingSettings.declared()).items():
+        choices = {"model": tuple(PRESETS), "precision": ("auto", "int8", *PRECISIONS)}.get(name, rules.choices)
+        text = f"<{'|'.join(choices)}>: {rules.help}" if choices else rules.help
+        definers[type(rules.default)](name, None, text, **own)  # type: ignore[operator]
     return values
 
 
@@ -121,9 +121,10 @@ def parse(arguments: list[str]) -> flags.FlagValues:
     return values
 
 
-def given(values: flags.FlagValues, *kinds: type[ReaderSettings | TrainingSettings]) -> dict[str, Any]:
+def given(values: flags.FlagValues, *kinds: type[ReaderSettings | TrainingSettings]) -> Values:
     """The settings of these kinds that the user has set."""
-    return {name: values[name].value for kind in kinds for name in kind.declared() if values[name].present}
+    declared = {name: rules for kind in kinds for name, rules in kind.declared().items()}
+    return {name: rules.checked(name, values[name].value) for name, rules in declared.items() if values[name].present}
 
 
 def help_text(values: flags.FlagValues) -> str:

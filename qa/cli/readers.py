@@ -1,22 +1,21 @@
 """The reader, the run folder and the examples that the flags name."""
 
-import dataclasses
 import importlib.util
 import json
 import logging
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from absl.flags import FlagValues
 
-import qa
+from qa.checkpoints.sources import open_source
 from qa.cli.flags import given
+from qa.cli.quiet import start_keras
 from qa.core.errors import InputError
+from qa.core.frameworks import may_have_gpu
+from qa.reading.ensemble import Ensemble
+from qa.reading.reader import Answerer, Reader
 from qa.settings import ReaderSettings, TrainingSettings
-
-if TYPE_CHECKING:
-    from qa.reading.reader import Answerer
+from qa.settings.base import Values
 
 logger = logging.getLogger(__name__)
 DATA_SETTINGS = ("data_dir", "squad_version", "train_path", "dev_path")
@@ -32,35 +31,42 @@ def reader_names(flags: FlagValues) -> list[str]:
     return flags.ckpt_load_dir or [str(folder.absolute()) if (folder := run_folder(flags)) else "bundled"]
 
 
-def load_reader(flags: FlagValues) -> "Answerer":
-    precision = "float32" if flags.precision in (None, "auto") else flags.precision
-    readers = [
-        qa.Reader.load(name, precision=precision, **given(flags, ReaderSettings)) for name in reader_names(flags)
-    ]
-    reader = readers[0] if len(readers) == 1 else qa.Ensemble(readers)
-    if flags.no_answer_threshold is not None:
-        if math.isnan(flags.no_answer_threshold):
-            raise InputError("--no_answer_threshold must be a number.")
-        reader.scoring = dataclasses.replace(reader.scoring, threshold=flags.no_answer_threshold)
+def load_reader(flags: FlagValues) -> Answerer:
+    readers = [load_one_reader(name, flags) for name in reader_names(flags)]
+    reader = readers[0] if len(readers) == 1 else Ensemble(readers)
+    reader.scoring = reader.scoring.overridden(flags.no_answer_threshold, flags.min_score)
     return reader
 
 
+def load_one_reader(name: str, flags: FlagValues) -> Reader:
+    checkpoint, precision = open_source(name), flags.precision or "auto"
+    if not checkpoint.has_head:
+        raise InputError(f"{name} has no question-answering head. Train one with --mode=train --init_from.")
+    surely_int8 = precision == "int8" or (precision == "auto" and not may_have_gpu())
+    if checkpoint.settings.kind == "word" or not surely_int8:
+        start_keras()
+    return Reader.load(checkpoint, precision=precision, **given(flags, ReaderSettings))  # type: ignore[arg-type]
+
+
 def questions_path(flags: FlagValues) -> Path:
-    """--json_in_path, or else the dev set: that of the flags, or if they name none, that of the run."""
+    """--json_in_path, or else the first dev set: that of the flags, or if they name none, that of the run."""
     if flags.json_in_path:
         return Path(flags.json_in_path)
-    chosen: dict[str, Any] = {name: flags[name].value for name in DATA_SETTINGS if flags[name].present}
+    chosen: Values = {name: value for name in DATA_SETTINGS if (value := flags[name].value) is not None}
     if (folder := run_folder(flags)) and (folder / "flags.json").is_file():
         saved = json.loads((folder / "flags.json").read_bytes())
-        chosen = {
-            name: saved[name] for name in (DATA_SETTINGS[:2] if chosen else DATA_SETTINGS) if name in saved
-        } | chosen
-    settings = TrainingSettings(**chosen)
+        inherited = DATA_SETTINGS[:2] if chosen else DATA_SETTINGS
+        chosen = {name: saved[name] for name in inherited if name in saved} | chosen
+    settings = TrainingSettings.of(chosen)
     if settings.train_path and not settings.dev_path:
-        raise InputError(f"There is no dev set beside {settings.train_path}. Name the questions with --json_in_path.")
+        raise InputError(
+            f"There is no dev set beside {settings.train_path[0]}. Name the questions with --json_in_path."
+        )
     from qa.data.downloads import squad_path
 
-    path = Path(settings.dev_path or squad_path(settings.data_dir, "dev", settings.squad_version))
+    path = Path(
+        settings.dev_path[0] if settings.dev_path else squad_path(settings.data_dir, "dev", settings.squad_version)
+    )
     logger.info("Reading the questions of %s.", path)
     return path
 

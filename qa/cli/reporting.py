@@ -5,18 +5,19 @@ from pathlib import Path
 from absl.flags import FlagValues
 
 from qa.checkpoints.run_files import BEST_CHECKPOINT, METRICS, read_metrics
-from qa.cli.readers import load_reader, questions_path, reader_names, require_extra
+from qa.cli.evaluation import reader_for
+from qa.cli.readers import questions_path, reader_names, require_extra
 from qa.core.files import check_output, write_text
-from qa.data import load_examples
-from qa.evaluation.scoring import require_labels
+from qa.documents.labels import load_labels
+from qa.evaluation.scoring import labelled
 
 
 def report(flags: FlagValues) -> None:
     require_extra("report", "jinja2", "matplotlib")
-    check_output(flags.report_path, path := questions_path(flags))
-    examples = load_examples(path)
-    require_labels(examples)
-    reader, folders = load_reader(flags), [Path(name) for name in reader_names(flags)]
+    examples = load_labels(path := questions_path(flags), encoding=flags.encoding)
+    check_output(flags.report_path, {example.file for example in examples})  # the documents that a sheet names
+    examples = labelled(examples)
+    reader, folders = reader_for(examples, flags), [Path(name) for name in reader_names(flags)]
     from qa.evaluation.report import render_report
 
     run = folders[0].parent if folders[0].name == BEST_CHECKPOINT else folders[0]

@@ -3,18 +3,24 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from qa.core.errors import InputError
 
 StrPath = str | os.PathLike[str]
+SCRATCH = f".*.{'[0-9a-f]' * 8}.part"  # a glob
 
 
 def expand_home(path: StrPath) -> str:
     """A shell leaves the "~" of `--flag=~/file` as it is. Nothing else changes, so "hf://" names pass through."""
     return os.path.expanduser(path)  # noqa: PTH111
+
+
+def scratch_beside(path: Path) -> Path:
+    """A new hidden name, which matches `SCRATCH`."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
 
 
 @contextmanager
@@ -25,7 +31,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
         return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
+    scratch = scratch_beside(target)
     try:
         yield scratch
         with scratch.open("rb+") as file:
@@ -43,9 +49,9 @@ def write_text(path: StrPath, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def check_output(path: StrPath, *inputs: StrPath | None) -> None:
-    """Before long work, refuse an output file that could not be written or that is one of the inputs."""
+def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    """Before long work, refuse an output file that could not be written, or that is an input under any name."""
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder; name a file to write.")
-    if Path(path).exists() and any(each and Path(each).exists() and Path(path).samefile(each) for each in inputs):
-        raise InputError(f"{path} is an input of this command, and would be overwritten.")
+    if Path(path).is_file() and any(os.path.isfile(each) and Path(path).samefile(each) for each in inputs):  # noqa: PTH113
+        raise InputError(f"{path} is an input of this command, and would be overwritten. Name another output.")

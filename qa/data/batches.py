@@ -3,27 +3,42 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from qa.data.features import Features, select
+from qa.core.arrays import Array
+from qa.data.features import Features
 from qa.data.labels import ANSWER, NO_ANSWER, WRONG_PASSAGE
 from qa.data.tokenizers.tokenizer import round_up
-from qa.data.windows import Arrays
+from qa.data.types import Batch, Windows
+from qa.data.windows import select
 from qa.settings import TrainingSettings
+
+
+class TeacherSpans(NamedTuple):
+    """What a teacher thinks of the first examples. Any examples after those are learned from their labels alone."""
+
+    start: Array  # (examples, spans): the tokens of its best spans
+    end: Array
+    probability: Array  # of each span, given that there is an answer
+    no_answer: Array  # (examples,) the probability that there is none; NaN where the label should decide
 
 
 class TrainingBatches:
     """Batches of windows of like length, reshuffled each epoch.
 
     Args:
-        teacher: `start` and `end` tokens and `probability` of a teacher's best spans, each (examples, spans).
         pad_to: pad rows to a multiple of this, in place of the tokenizer's own.
     """
 
-    def __init__(self, features: Features, settings: TrainingSettings, teacher: Arrays | None = None, pad_to: int = 0):
+    def __init__(
+        self, features: Features, settings: TrainingSettings, teacher: TeacherSpans | None = None, pad_to: int = 0
+    ):
         self.features, self.settings, self.teacher = features, settings, teacher
         self.pad_to = pad_to or features.tokenizer.pad_to
+        answered = features.windows["pair"][features.windows["role"] == ANSWER]
+        self._is_answerable = np.bincount(answered, minlength=len(features.contexts)) > 0
         self.steps_per_epoch = len(self.epoch(0))
         questions = np.unique(features.windows["pair"][features.windows["role"] != WRONG_PASSAGE])
         self.questions_per_step = len(questions) / self.steps_per_epoch  # a question can take several windows
@@ -32,7 +47,7 @@ class TrainingBatches:
         """The windows of each step of an epoch."""
         random = np.random.default_rng([self.settings.seed, number])
         rows = random.permutation(self._sample(random))
-        windows = select(self.features.windows, rows)
+        windows = select(np, self.features.windows, rows)
         keys = [round_up(self.features.tokenizer.row_lengths(windows), self.pad_to)]
         if self.settings.group_passages:
             _, passage = np.unique(windows["first"], return_inverse=True)
@@ -56,29 +71,37 @@ class TrainingBatches:
         epochs = map(self.epoch, itertools.count(first_epoch))
         return itertools.islice(itertools.chain.from_iterable(epochs), skip, None)
 
-    def batch(self, rows: np.ndarray, part: int = 0, parts: int = 1) -> Arrays:
+    def batch(self, rows: np.ndarray, part: int = 0, parts: int = 1) -> Batch:
         """One device's part of a step. `weight` sums to 1 over all parts, and is 0 for a part with nothing to do."""
         own = rows[part::parts]
         weight = 1 / len(rows) if len(own) else 0
         own = own if len(own) else rows[:1]
-        batch, windows = self.features.batch(own, self.pad_to), select(self.features.windows, own)
+        batch, windows = self.features.batch(own, self.pad_to), select(np, self.features.windows, own)
         token = np.where(batch["passage_mask"], batch["token"], -2)  # (rows, width)
         token[:, 0] = -1  # as `answer_start` and `answer_end` say where there is no answer
         start, end = windows["answer_start"][:, None], windows["answer_end"][:, None]
+        start_target, end_target = (token == start).astype(np.float32), (token == end).astype(np.float32)
+        if self.teacher:
+            self._mix_in_teacher(start_target, token, windows, self.teacher, self.teacher.start)
+            self._mix_in_teacher(end_target, token, windows, self.teacher, self.teacher.end)
         return batch | {
-            "start_target": self._target(token, windows, "start"),
-            "end_target": self._target(token, windows, "end"),
+            "start_target": start_target,
+            "end_target": end_target,
             "answer_mask": (start <= token) & (token <= end),
             "weight": np.full(len(own), weight, np.float32),
         }
 
-    def _target(self, token: np.ndarray, windows: Arrays, side: str) -> np.ndarray:
-        """The label, mixed with the teacher's probabilities in windows that hold the answer."""
-        target = (token == windows[f"answer_{side}"][:, None]).astype(np.float32)
-        if self.teacher:
-            taught = windows["role"] == ANSWER
-            spans = select(self.teacher, windows["pair"][taught])
-            soft = np.einsum("rws,rs->rw", token[taught, :, None] == spans[side][:, None], spans["probability"])
-            share = self.settings.teacher_weight
-            target[taught] = (1 - share) * target[taught] + share * soft
-        return target
+    def _mix_in_teacher(
+        self, target: Array, token: Array, windows: Windows, teacher: TeacherSpans, side: Array
+    ) -> None:
+        """A target has the probability of no answer at position 0, and after that where the answer is if there is one.
+
+        An unanswerable question has no label for that second part, and so learns the teacher's likeliest places. The
+        windows that miss the answer of an answerable question keep their label.
+        """
+        share, pair = self.settings.teacher_weight, windows["pair"]
+        taught = (pair < len(side)) & ((windows["role"] == ANSWER) | ~self._is_answerable[pair])
+        pair, label = pair[taught], target[taught]
+        soft = np.einsum("rws,rs->rw", token[taught, :, None] == side[pair][:, None], teacher.probability[pair])
+        soft[:, 0] = np.where(np.isnan(teacher.no_answer[pair]), label[:, 0], teacher.no_answer[pair])
+        target[taught] = (1 - share) * label + share * soft

@@ -1,18 +1,28 @@
 """Where an answer may begin and end. Like `qa.data.windows`, this runs in Python and in the exported graph."""
 
-from typing import Any
-
 import numpy as np
 import regex
 
-from qa.data.windows import Array, Arrays
+from qa.core.arrays import Array, ArrayLibrary, indices, segment_max
+from qa.data.types import Tokens
 
-# By code point: the letters and digits of scripts that put spaces between words. The last entry stands for the rest.
-_SPACED = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}0-9\u0300-\u036f]")
-IN_SPACED_WORD = np.array([bool(_SPACED.match(chr(code))) for code in range(0x2000)] + [False])
+LONGEST_HEADING = 36  # characters; wrapped lines are longer
 
 
-def boundaries(xp: Any, starts: Array, ends: Array, text: Array) -> Arrays:
+def _kind(pattern: str, limit: int = 0x80) -> Array:
+    """Which code points below `limit` match. The last entry stands for the rest."""
+    table = np.zeros(limit + 1, bool)
+    table[[match.start() for match in regex.finditer(pattern, "".join(map(chr, range(limit))))]] = True
+    return table
+
+
+IN_SPACED_WORD = _kind(r"[\p{Latin}\p{Greek}\p{Cyrillic}0-9\u0300-\u036f]", 0x2000)  # scripts with spaces between words
+UPPER, HEADING_END = _kind(r"\p{Lu}", 0x600), _kind(r"[\p{L}0-9?]", 0x600)
+DIGIT, LOWER, PLAIN, BLANK = _kind("[0-9]"), _kind("[a-z]"), _kind("[A-Za-z0-9]"), _kind(r"\s")
+NUMBER_MARK, ADDRESS = _kind("[.,:]"), _kind("[A-Za-z0-9.:/@_~%+=?&#-]")
+
+
+def boundaries(xp: ArrayLibrary, starts: Array, ends: Array, text: Array) -> tuple[Array, Array]:
     """Which tokens may begin and end an answer, so that no two token spans give the same characters.
 
     Several tokens can share a character, as the bytes of an emoji do, and a blank token has none.
@@ -24,33 +34,108 @@ def boundaries(xp: Any, starts: Array, ends: Array, text: Array) -> Arrays:
         other, exists = _neighbour(xp, text, step)
         return visible & ~(exists & xp.take(visible, other) & (xp.take(offsets, other) == offsets))
 
-    return {"can_start": differs(starts, -1), "can_end": differs(ends, 1)}
+    return differs(starts, -1), differs(ends, 1)
 
 
-def keep_words_whole(xp: Any, tokens: Arrays, codes: Array, lengths: Array) -> Arrays:
-    """Rule out answers that begin or end between two pieces of a word.
+class Characters:
+    """The characters of some texts, end to end, and where the tokens of those texts lie among them.
 
     Args:
-        codes: the code points of all texts, end to end.
+        codes: their code points.
         lengths: the characters in each text.
     """
-    starts, ends = tokens["starts"], tokens["ends"]
-    text = xp.repeat(xp.cumsum(xp.ones_like(lengths)) - 1, tokens["text_count"])
-    offset = xp.take(xp.cumsum(lengths) - lengths, text)
 
-    def in_word(places: Array) -> Array:
-        code = xp.take(codes, xp.where(ends > starts, offset + places, 0))
-        return (ends > starts) & xp.take(IN_SPACED_WORD, xp.minimum(code, len(IN_SPACED_WORD) - 1))
+    def __init__(self, xp: ArrayLibrary, tokens: Tokens, codes: Array, lengths: Array) -> None:
+        self.xp, self.codes = xp, codes
+        self.text = xp.repeat(indices(xp, lengths), lengths)
+        self.token_text = xp.repeat(indices(xp, lengths), tokens["text_count"])
+        offset = xp.take(xp.cumsum(lengths) - lengths, self.token_text)
+        self.starts, self.ends = offset + tokens["starts"], offset + tokens["ends"]
+        self._same_text_next = self.text == xp.pad(self.text, [[0, 1]], constant_values=-1)[1:]
 
-    opens, closes = in_word(starts), in_word(ends - 1)
-    (before, has_before), (after, has_after) = _neighbour(xp, text, -1), _neighbour(xp, text, 1)
-    continues = opens & has_before & xp.take(closes, before) & (xp.take(ends, before) >= starts)
-    goes_on = closes & has_after & xp.take(opens, after) & (xp.take(starts, after) <= ends)
-    return tokens | {"can_start": tokens["can_start"] & ~continues, "can_end": tokens["can_end"] & ~goes_on}
+    def are(self, kind: Array) -> Array:
+        """Which characters are of a kind, which is a table by code point."""
+        return self.xp.take(kind, self.xp.minimum(self.codes, len(kind) - 1))
+
+    def next_is(self, mask: Array) -> Array:
+        return self.xp.pad(mask, [[0, 1]], constant_values=False)[1:] & self._same_text_next
+
+    def previous_is(self, mask: Array) -> Array:
+        return self.xp.pad(mask & self._same_text_next, [[1, 0]], constant_values=False)[:-1]
+
+    def at(self, values: Array, places: Array) -> Array:
+        """`values` at some places, which may be just past the end."""
+        return self.xp.take(self.xp.pad(values, [[0, 1]], constant_values=False), places)
+
+    def stretches(self, opens: Array) -> Array:
+        """Number the stretches that begin at each text and wherever `opens` is true."""
+        opens = opens | ~self.previous_is(self.codes >= 0)
+        return self.xp.cumsum(self.xp.where(opens, 1, 0)) - 1
+
+    def most_in_stretch(self, values: Array, stretch: Array) -> Array:
+        """For each character, the greatest of the values in its stretch."""
+        return self.xp.take(segment_max(self.xp, values, stretch, self.xp.size(stretch)), stretch)
 
 
-def _neighbour(xp: Any, text: Array, step: int) -> tuple[Array, Array]:
+def with_limits(xp: ArrayLibrary, tokens: Tokens, codes: Array, lengths: Array, pieces: bool) -> Tokens:
+    """Keep answers from parting an address or a number, and number the paragraphs that they must stay within.
+
+    If the tokens are `pieces` of words, an answer may not part a word either.
+    """
+    characters = Characters(xp, tokens, codes, lengths)
+    joined = _in_number(characters) | _in_address(characters)  # to the character before
+    if pieces:
+        in_word = characters.are(IN_SPACED_WORD)
+        joined |= in_word & characters.previous_is(in_word)
+    return tokens | {
+        "can_start": tokens["can_start"] & ~characters.at(joined, characters.starts),
+        "can_end": tokens["can_end"] & ~characters.at(joined, characters.ends),
+        "paragraph": characters.at(_paragraphs(characters), characters.starts),
+    }
+
+
+def _in_number(characters: Characters) -> Array:
+    """Both sides of the mark in "1,500", "2.3.1" or "10:30"."""
+    digit = characters.are(DIGIT)
+    mark = characters.are(NUMBER_MARK) & characters.previous_is(digit) & characters.next_is(digit)
+    return mark | characters.previous_is(mark)
+
+
+def _in_address(characters: Characters) -> Array:
+    """All but the first character of "id.example", "it@example" or "ftp://host/a-b", less any marks around it."""
+    xp, codes = characters.xp, characters.codes
+    plain, lower, slash = characters.are(PLAIN), characters.are(LOWER), codes == ord("/")
+    dot = (codes == ord(".")) & characters.next_is(lower & characters.next_is(lower))
+    at_sign = (codes == ord("@")) & characters.next_is(plain)
+    scheme = (codes == ord(":")) & characters.next_is(slash & characters.next_is(slash))
+    telling = (dot | at_sign | scheme) & characters.previous_is(plain)
+
+    run, place = characters.stretches(~characters.are(ADDRESS)), indices(xp, codes)
+    is_address = characters.most_in_stretch(xp.where(telling, 1, 0), run) > 0
+    first = -characters.most_in_stretch(xp.where(plain, -place, -xp.size(codes)), run)
+    last = characters.most_in_stretch(xp.where(plain, place, 0), run)
+    return is_address & (first < place) & (place <= last)
+
+
+def _paragraphs(characters: Characters) -> Array:
+    """A number for each character's paragraph. One ends at a blank line, and so does a heading at its line's end.
+
+    A heading is a short first line of a paragraph, with no closing mark but "?", above a line that opens in a capital.
+    """
+    xp, place, line_end = characters.xp, indices(characters.xp, characters.codes), characters.codes == ord("\n")
+    line = characters.stretches(characters.previous_is(line_end))
+    last_visible = characters.most_in_stretch(xp.where(characters.are(BLANK), -1, place), line)
+    blank_line_end = line_end & (last_visible < 0)
+
+    paragraph = characters.stretches(characters.previous_is(blank_line_end))
+    is_short = place + characters.most_in_stretch(-place, paragraph) <= LONGEST_HEADING
+    ends_openly = characters.at(characters.are(HEADING_END), xp.maximum(last_visible, 0))
+    heading_end = line_end & is_short & ends_openly & characters.next_is(characters.are(UPPER))
+    return characters.stretches(characters.previous_is(blank_line_end | heading_end))
+
+
+def _neighbour(xp: ArrayLibrary, text: Array, step: int) -> tuple[Array, Array]:
     """The token `step` places from each, and whether there is one in the same text."""
-    token = xp.cumsum(xp.ones_like(text)) - 1
+    token = indices(xp, text)
     other = xp.minimum(xp.maximum(token + step, 0), xp.size(text) - 1)
     return other, (other != token) & (xp.take(text, other) == text)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import safetensors.numpy
 
+from qa.core.arrays import Arrays
 from qa.core.files import replacing
 from qa.data.examples import Example
-from qa.data.windows import Arrays
 
 VERSION = "1"  # raise it when the same input would give other arrays
 

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from qa.core.errors import InputError
 from qa.core.limits import MAX_TEXT_CHARACTERS
 from qa.data.examples import is_blank
 from qa.data.tokenizers.tokenizer import Tokenizer
-from qa.data.windows import Arrays
-from qa.settings import ReaderSettings
+from qa.data.types import Batch, Tokens, Windows, columns, with_columns
+from qa.data.windows import select
+from qa.settings import SearchSettings
 
 logger = logging.getLogger(__name__)
+UNMARKED_END = regex.compile(r"([\p{L}\p{M}\p{N}])$")  # RE2, in the exported graph, reads it alike
 Pair = tuple[str, str]  # a question and its context
 
 
@@ -22,18 +25,19 @@ class Features:
     """Each distinct text is tokenised and stored once. A window is a few numbers that point into `tokens`."""
 
     tokenizer: Tokenizer
-    tokens: Arrays  # see `join_tokens`
-    windows: Arrays  # see `Tokenizer.windows`
+    tokens: Tokens
+    windows: Windows
     contexts: np.ndarray  # (pairs,) the text of each pair's context
 
     def __len__(self) -> int:
         return len(self.windows["pair"])
 
-    def batch(self, rows: np.ndarray, pad_to: int = 0) -> Arrays:
+    def batch(self, rows: np.ndarray, pad_to: int = 0) -> Batch:
         """The padded batch of the windows numbered `rows`."""
-        batch = self.tokenizer.batch(np, self.tokens, select(self.windows, rows), pad_to)
+        batch = self.tokenizer.batch(np, self.tokens, select(np, self.windows, rows), pad_to)
         batch = self.tokenizer.compact(np, batch, lambda values: np.unique(values, True, True)[1:])
-        return {name: array if array.dtype == bool else array.astype(np.int32) for name, array in batch.items()}
+        numbers = {name: array.astype(np.int32) for name, array in columns(batch).items() if array.dtype != bool}
+        return with_columns(batch, numbers)
 
     def covering_tokens(
         self, pair: int, starts: np.ndarray | int, ends: np.ndarray | int
@@ -47,11 +51,12 @@ class Features:
         )
 
 
-def select(arrays: Arrays, rows: np.ndarray) -> Arrays:
-    return {name: array[rows] for name, array in arrays.items()}
+def as_asked(question: str) -> str:
+    """Readers learned from questions with a question mark, so one that ends in a letter or digit is given one."""
+    return UNMARKED_END.sub(r"\1?", question.strip())
 
 
-def prepare(pairs: Sequence[Pair], tokenizer: Tokenizer, settings: ReaderSettings) -> Features:
+def prepare(pairs: Sequence[Pair], tokenizer: Tokenizer, settings: SearchSettings) -> Features:
     """Tokenise the pairs and cut their windows. A pair with a blank question or context gets no window."""
     numbers: dict[str, int] = {}
 
@@ -60,7 +65,7 @@ def prepare(pairs: Sequence[Pair], tokenizer: Tokenizer, settings: ReaderSetting
             raise InputError(f"A text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
         return numbers.setdefault("" if is_blank(text) else text, len(numbers))
 
-    questions = np.array([number(question.strip()) for question, _ in pairs], np.int32)
+    questions = np.array([number(as_asked(question)) for question, _ in pairs], np.int32)
     contexts = np.array([number(context) for _, context in pairs], np.int32)
     tokens = tokenizer.tokenize(list(numbers))
     limit = tokenizer.question_limit(settings)

@@ -4,16 +4,19 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from qa.core.arrays import Arrays
 from qa.core.errors import InputError
 from qa.data.cache import cached, digest, digest_examples
 from qa.data.examples import Example
-from qa.data.features import Features, Pair, prepare, select
+from qa.data.features import Features, Pair, prepare
 from qa.data.tokenizers.tokenizer import Tokenizer
-from qa.data.windows import Arrays
-from qa.settings import ReaderSettings, TrainingSettings
+from qa.data.types import Tokens, Windows, columns
+from qa.data.windows import select
+from qa.settings import SearchSettings, TrainingSettings
 
 logger = logging.getLogger(__name__)
 
@@ -22,25 +25,25 @@ PAPER_LIMITS = (300, 30)  # tokens in a passage and in a question
 
 
 def training_features(
-    examples: Sequence[Example], tokenizer: Tokenizer, settings: ReaderSettings, training: TrainingSettings, cache: Path
+    examples: Sequence[Example], tokenizer: Tokenizer, settings: SearchSettings, training: TrainingSettings, cache: Path
 ) -> Features:
     """Labelled windows, from the cache if they are there. Pair `i` is example `i`; wrong passages come after those.
 
     Each window gains a `role`, and the `answer_start` and `answer_end` tokens, which are -1 unless the role is ANSWER.
     """
     options = (training.wrong_passages > 0, training.drop_long_examples)
-    window = (settings.context_len, settings.window_overlap, settings.question_len)
+    window = (settings.context_len, settings.window_overlap, settings.question_len, settings.margin)
     key = digest(digest_examples(examples), tokenizer.to_json(), window, options)
 
     def compute() -> Arrays:
         features = _label(examples, tokenizer, settings, *options)
         return {
             "contexts": features.contexts,
-            **{f"tokens.{name}": array for name, array in features.tokens.items()},
-            **{f"windows.{name}": array for name, array in features.windows.items()},
+            **{f"tokens.{name}": array for name, array in columns(features.tokens).items()},
+            **{f"windows.{name}": array for name, array in columns(features.windows).items()},
         }
 
-    arrays = cached(cache, f"features-{key}", compute)
+    arrays = cached(cache, f"windows-{key}", compute)
     tokens, windows = (
         {name.removeprefix(group): array for name, array in arrays.items() if name.startswith(group)}
         for group in ("tokens.", "windows.")
@@ -50,11 +53,11 @@ def training_features(
         raise InputError("No example can be trained on: each needs a question, and an answer that its context holds.")
     if used < len(examples):
         logger.warning("Left out %d examples that are blank, too long, or lack their answer.", len(examples) - used)
-    return Features(tokenizer, tokens, windows, arrays["contexts"])
+    return Features(tokenizer, cast(Tokens, tokens), cast(Windows, windows), arrays["contexts"])
 
 
 def _label(
-    examples: Sequence[Example], tokenizer: Tokenizer, settings: ReaderSettings, wrong_passages: bool, drop_long: bool
+    examples: Sequence[Example], tokenizer: Tokenizer, settings: SearchSettings, wrong_passages: bool, drop_long: bool
 ) -> Features:
     pairs = [(example.question, example.context) for example in examples]
     pairs += _wrong_pairs(examples) if wrong_passages else []
@@ -82,14 +85,14 @@ def _label(
         "answer_start": np.where(holds, start, -1),
         "answer_end": np.where(holds, end, -1),
     }
-    return Features(tokenizer, features.tokens, select(windows, keep), features.contexts)
+    return Features(tokenizer, features.tokens, select(np, windows, np.flatnonzero(keep)), features.contexts)
 
 
-def _holds(windows: Arrays, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+def _holds(windows: Windows, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     return (start >= windows["first"]) & (end < windows["first"] + windows["count"])
 
 
-def _hold_every_answer(windows: Arrays, spans: np.ndarray) -> Arrays:
+def _hold_every_answer(windows: Windows, spans: np.ndarray) -> Windows:
     """Where an answer is longer than the overlap and crosses an edge, slide the window it starts in up to its end."""
     pair, (start, end) = windows["pair"], spans[windows["pair"]].T
     stranded = ~np.isin(pair, pair[_holds(windows, start, end)]) & _holds(windows, start, start)
@@ -110,7 +113,7 @@ def _wrong_pairs(examples: Sequence[Example]) -> list[Pair]:
         if (
             example.answers
             and context != example.context
-            and not any(label.text in context for label in example.answers)
+            and not any(label.located_text(example.context) in context for label in example.answers)
         ):
             pairs.append((example.question, context))
     return pairs

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 import tensorflow as tf
 
 from qa.data.batches import TrainingBatches
-from qa.data.windows import Arrays
+from qa.data.types import Batch, columns
 
 
-def signature(example: Arrays) -> dict[str, tf.TensorSpec]:
+def signature(example: Batch) -> dict[str, tf.TensorSpec]:
     """The types of batches like `example`. Only a word table's second dimension is fixed."""
     return {
         name: tf.TensorSpec([None, *array.shape[1:]] if name.startswith("word_") else [None] * array.ndim, array.dtype)
-        for name, array in example.items()
+        for name, array in columns(example).items()
     }
 
 
@@ -30,7 +30,7 @@ def training_pipeline(
     """
     closed = threading.Event()
 
-    def generate() -> Iterator[tuple[Arrays, ...]]:
+    def generate() -> Iterator[tuple[Batch, ...]]:
         for rows in itertools.takewhile(lambda _: not closed.is_set(), batches.steps(first_step)):
             yield tuple(batches.batch(rows, part, all_parts) for part in parts)
 

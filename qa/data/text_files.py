@@ -39,7 +39,7 @@ def read_bytes(path: StrPath) -> bytes:
     """The content of a file, unpacked if it is gzip-compressed."""
     with reading(path):
         _check_size(Path(path).stat().st_size, path)
-        return _unpack(Path(path).read_bytes(), path)
+        return unpack_gzip(Path(path).read_bytes(), path)
 
 
 def decode(data: bytes, name: StrPath, *, encoding: str | None = None) -> str:
@@ -50,7 +50,7 @@ def decode(data: bytes, name: StrPath, *, encoding: str | None = None) -> str:
         encoding: overrides the encoding that `find_encoding` would give.
     """
     _check_size(len(data), name)
-    data = _unpack(data, name)
+    data = unpack_gzip(data, name)
     encoding = encoding or find_encoding(data, name)
     try:
         return data.decode(encoding).removeprefix(BYTE_ORDER_MARK)
@@ -129,7 +129,7 @@ def _unpacked_limit(packed: int) -> int:
     return min(limits.MAX_FILE_BYTES, max(limits.EXPANSION_FREE_BYTES, limits.MAX_EXPANSION * packed))
 
 
-def _unpack(data: bytes, name: StrPath) -> bytes:
+def unpack_gzip(data: bytes, name: StrPath) -> bytes:
     if not data.startswith(GZIP_MAGIC):
         return data
     with reading(name), gzip.open(io.BytesIO(data)) as file:

@@ -1,15 +1,10 @@
-"""Window arithmetic, shared by Python and the exported graph.
+"""Window arithmetic, shared by Python and the exported graph; see `qa.core.arrays` for `xp`."""
 
-Each function takes `xp`, the array library to compute with: `numpy` on the host, `keras.ops` in a graph.
-"""
-
-from typing import Any
-
-Array = Any  # a NumPy array or a backend tensor
-Arrays = dict[str, Array]
+from qa.core.arrays import Array, ArrayLibrary, indices
+from qa.data.types import Windows, columns, with_columns
 
 
-def cut_windows(xp: Any, lengths: Array, rooms: Array, overlap: int) -> tuple[Array, Array, Array]:
+def cut_windows(xp: ArrayLibrary, lengths: Array, rooms: Array, overlap: int) -> tuple[Array, Array, Array]:
     """Cover passages with overlapping windows. A passage without tokens gets none.
 
     Args:
@@ -22,13 +17,13 @@ def cut_windows(xp: Any, lengths: Array, rooms: Array, overlap: int) -> tuple[Ar
     """
     steps = rooms - overlap
     windows = xp.where(lengths > 0, 1 + (xp.maximum(lengths - rooms, 0) + steps - 1) // steps, 0)
-    passage = xp.repeat(xp.cumsum(xp.ones_like(lengths)) - 1, windows)
-    number = xp.cumsum(xp.ones_like(passage)) - 1 - xp.take(xp.cumsum(windows) - windows, passage)
+    passage = xp.repeat(indices(xp, lengths), windows)
+    number = indices(xp, passage) - xp.take(xp.cumsum(windows) - windows, passage)
     first = number * xp.take(steps, passage)
     return passage, first, xp.minimum(xp.take(rooms, passage), xp.take(lengths, passage) - first)
 
 
-def place(xp: Any, first: Array, count: Array, offset: Array, width: Array) -> tuple[Array, Array]:
+def place(xp: ArrayLibrary, first: Array, count: Array, offset: Array, width: Array) -> tuple[Array, Array]:
     """Put runs of `count` tokens from `first` on into padded rows, starting at column `offset`.
 
     Returns:
@@ -37,3 +32,18 @@ def place(xp: Any, first: Array, count: Array, offset: Array, width: Array) -> t
     within = xp.arange(width)[None, :] - offset[:, None]
     mask = (within >= 0) & (within < count[:, None])
     return xp.where(mask, first[:, None] + within, 0), mask
+
+
+def select(xp: ArrayLibrary, windows: Windows, rows: Array) -> Windows:
+    """The windows numbered `rows`."""
+    return with_columns(windows, {name: xp.take(array, rows) for name, array in columns(windows).items()})
+
+
+def reading_order(xp: ArrayLibrary, windows: Windows, lengths: Array) -> Array:
+    """Longest first, so that a batch needs little padding; and of one length, a passage's windows side by side."""
+    return xp.argsort(xp.array(windows["first"], "int64") - xp.array(lengths, "int64") * 2**32)
+
+
+def next_rows(xp: ArrayLibrary, order: Array, lengths: Array, done: int | Array, batch_tokens: int) -> Array:
+    """The windows of the next batch, after the first `done` of `order`: as many as fit `batch_tokens`."""
+    return order[done : done + xp.maximum(batch_tokens // lengths[order[done]], 1)]

@@ -1,15 +1,10 @@
-"""Answers, and how a network's span probabilities become them."""
+"""Answers, as users get them."""
 
 import html
 import json
-import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
-import numpy as np
 import regex
-
-from qa.data.windows import Array
 
 SENTENCE_BREAK = regex.compile(r"(?<!\b\p{Lu})[.!?][\"'”’)\]]*\s+(?=[^\p{Ll}\s])|[。！？]|\n\s*\n")
 SENTENCE_REACH = 300  # characters shown on each side of an answer, at most
@@ -75,57 +70,3 @@ class Answers(list[Answer]):
 
     def _repr_html_(self) -> str:
         return "".join(answer._repr_html_() for answer in self)
-
-
-class Span(NamedTuple):
-    start: int  # in characters
-    end: int
-    log_probability: float
-
-
-class Candidates(NamedTuple):
-    """What a network finds for one question: distinct spans, best first, and the log-probability of no answer."""
-
-    spans: list[Span]
-    null: float
-
-    @property
-    def doubt(self) -> float:
-        """How much likelier no answer is than the best span, as a log ratio."""
-        return self.null - self.spans[0].log_probability if self.spans else math.inf
-
-
-def log_odds(xp: Any, log_probability: Array) -> Array:
-    log_probability = xp.minimum(xp.maximum(log_probability, -60.0), -1e-3)
-    return log_probability - xp.log(-xp.expm1(log_probability))
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """What validation tunes: a score is `sigmoid(slope * log odds + shift)`, and doubt over `threshold` abstains."""
-
-    slope: float = 1.0
-    shift: float = 0.0
-    threshold: float | None = None
-
-    def score(self, xp: Any, log_probability: Array) -> Array:
-        """`xp` is NumPy, or `keras.ops` in the exported graph."""
-        return (1 + xp.tanh((self.slope * log_odds(xp, log_probability) + self.shift) / 2)) / 2
-
-    @staticmethod
-    def no_answer_score(xp: Any, best_score: Array) -> Array:
-        """The chance that the best span is wrong, and never less than the score of that span, which it outranks."""
-        return xp.maximum(best_score, 1 - best_score)
-
-    def answers(self, found: Candidates, context: str, top_k: int = 1, min_score: float = 0.0) -> Answers:
-        spans = [
-            Answer(context[start:end], start, end, float(self.score(np, log_probability)), context)
-            for start, end, log_probability in found.spans[:top_k]
-        ]
-        answers = [answer for answer in spans if answer.score >= min_score]
-        if not answers or (self.threshold is not None and found.doubt > self.threshold):
-            score = float(self.no_answer_score(np, spans[0].score)) if spans else 0.0
-            abstained = Answers([Answer("", 0, 0, score, context), *answers][:top_k])
-            abstained.closest = spans[0] if spans else None
-            return abstained
-        return Answers(answers[:top_k])

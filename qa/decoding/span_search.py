@@ -1,72 +1,100 @@
 """From start and end logits to the best spans of each window, in time linear in its length."""
 
-from typing import Any
+from typing import NamedTuple
 
-from keras import ops
-
-from qa.data.windows import Arrays
-from qa.layers.masking import MASKED, mask_logits
-from qa.layers.token_dropping import gather_tokens
-from qa.settings import ReaderSettings
-
-IMPOSSIBLE = MASKED / 2  # a log-probability below this belongs to padding, or to a dropped token
+from qa.core.arrays import MASKED, Array, ArrayLibrary, take_from_rows
+from qa.data.types import Batch, Logits
+from qa.settings import ReaderSettings, WordSettings
 
 
-def log_probabilities(logits: Any, batch: Arrays) -> Any:
-    """A softmax over the passage and position 0, which stands for "no answer here"."""
-    at_start = ops.arange(ops.shape(logits)[-1]) == 0
-    return ops.log_softmax(mask_logits(logits, batch["passage_mask"] | at_start))
+class Spans(NamedTuple):
+    """The best spans of each row, (rows, count), best first; and for each row, the log-probability of no answer.
 
-
-def search_spans(outputs: Arrays, batch: Arrays, settings: ReaderSettings, top_k: int) -> Arrays:
-    """Pick spans by `settings.decoding`. Only "joint" gives more than one.
-
-    Returns:
-        (windows, top_k), best first: the `start` and `end` token of each span (inclusive), and its `log_probability`,
-        which is below IMPOSSIBLE where the window has no further span. (windows,): `null`, that of no answer.
+    Where a row has no further span, `log_probability` is below IMPOSSIBLE.
     """
-    start, end = (log_probabilities(outputs[name], batch) for name in ("start_logits", "end_logits"))
+
+    start: Array
+    end: Array
+    log_probability: Array
+    null: Array
+
+
+def log_probabilities(xp: ArrayLibrary, logits: Array, batch: Batch) -> Array:
+    """A softmax over the passage and position 0, which stands for "no answer here"."""
+    at_start = xp.arange(xp.shape(logits)[-1]) == 0
+    logits = xp.where(batch["passage_mask"] | at_start, logits, MASKED)
+    logits = logits - xp.max(logits, axis=-1, keepdims=True)
+    return logits - xp.log(xp.sum(xp.exp(logits), axis=-1, keepdims=True))
+
+
+def search_spans(
+    xp: ArrayLibrary, logits: Logits, batch: Batch, settings: ReaderSettings, count: int = 1, overlapping: bool = False
+) -> Spans:
+    """Pick spans by `settings.search.decoding`, as numbers of their first and last token.
+
+    Only "joint" gives more than one. They share no token, unless `overlapping` allows it.
+    """
+    start, end = (
+        log_probabilities(xp, logits["start_logits"], batch),
+        log_probabilities(xp, logits["end_logits"], batch),
+    )
     null = start[:, 0] + end[:, 0]
-    start, end = mask_logits(start, batch["can_start"]), mask_logits(end, batch["can_end"])
-    if settings.decoding == "joint":
-        first, last, score = _joint(start, end, outputs.get("inside_logits"), settings, top_k)
+    start, end = xp.where(batch["can_start"], start, MASKED), xp.where(batch["can_end"], end, MASKED)
+    if settings.search.decoding == "joint":
+        found = _best_of_band(xp, _score_band(xp, start, end, logits, batch, settings), count, overlapping)
     else:
-        first, last, score = _separate(start, end, repair=settings.decoding == "repair")
-    return {
-        "start": gather_tokens(batch["token"], first),
-        "end": gather_tokens(batch["token"], last),
-        "log_probability": score,
-        "null": null,
-    }
+        found = [_separate(xp, start, end, repair=settings.search.decoding == "repair")]
+    return Spans(
+        xp.stack([take_from_rows(xp, batch["token"], first) for first, _, _ in found], axis=1),
+        xp.stack([take_from_rows(xp, batch["token"], last) for _, last, _ in found], axis=1),
+        xp.stack([score for _, _, score in found], axis=1),
+        null,
+    )
 
 
-def _joint(start: Any, end: Any, inside_logits: Any, settings: ReaderSettings, top_k: int) -> tuple[Any, Any, Any]:
-    """Score the band of spans of up to `max_answer_len` tokens."""
-    rows, width = ops.shape(start)
-    cap = min(settings.max_answer_len, settings.context_len)
-    band = ops.arange(width)[:, None] + ops.arange(cap)  # (width, cap): the last token of each span
+def _score_band(
+    xp: ArrayLibrary, start: Array, end: Array, logits: Logits, batch: Batch, settings: ReaderSettings
+) -> Array:
+    """(rows, width, cap): the score of the span that begins at each position, by its length less one."""
+    cap = min(settings.search.max_answer_len, settings.search.context_len)
+    band = xp.arange(xp.shape(start)[1])[:, None] + xp.arange(cap)  # (width, cap): the last position of each span
 
-    def along_band(values: Any, padding: float) -> Any:
-        return ops.take(ops.pad(values, [[0, 0], [0, cap]], constant_values=padding), band, axis=1)
+    def along_band(values: Array, padding: float) -> Array:
+        return xp.take(xp.pad(values, [[0, 0], [0, cap]], constant_values=padding), band, axis=1)
 
-    scores = start[:, :, None] + along_band(end, MASKED)  # (rows, width, cap)
-    if inside_logits is not None:
-        inside = ops.cumsum(along_band(ops.log_sigmoid(inside_logits), 0.0), axis=2)
-        scores += settings.inside_weight * inside / ops.arange(1, cap + 1, dtype="float32")
-    flat = ops.pad(ops.reshape(scores, (rows, -1)), [[0, 0], [0, top_k]], constant_values=MASKED)
-    score, index = ops.top_k(flat, top_k)
-    first = index // cap
-    return ops.minimum(first, width - 1), ops.minimum(first + index % cap, width - 1), score
+    scores = start[:, :, None] + along_band(end, MASKED)
+    if "inside_logits" in logits and isinstance(settings.network, WordSettings):
+        inside = -xp.logaddexp(xp.zeros_like(start), -logits["inside_logits"])  # the log of the sigmoid
+        mean_inside = xp.cumsum(along_band(inside, 0.0), axis=2) / xp.arange(1, cap + 1, dtype="float32")
+        scores += settings.network.inside_weight * mean_inside
+    return xp.where(along_band(batch["paragraph"], -1) == batch["paragraph"][:, :, None], scores, MASKED)
 
 
-def _separate(start: Any, end: Any, repair: bool) -> tuple[Any, Any, Any]:
+def _best_of_band(xp: ArrayLibrary, band: Array, count: int, overlapping: bool) -> list[tuple[Array, Array, Array]]:
+    """The first position, last position and score of each row's best span; then of the best that is left; and so on."""
+    rows, width, cap = xp.shape(band)
+    scores, index = xp.reshape(band, (rows, -1)), xp.arange(width * cap)
+    firsts, lasts = index // cap, xp.minimum(index // cap + index % cap, width - 1)
+    found: list[tuple[Array, Array, Array]] = []
+    while True:
+        best = xp.argmax(scores, axis=1)
+        first, last = xp.take(firsts, best), xp.take(lasts, best)
+        found.append((first, last, xp.max(scores, axis=1)))
+        if len(found) == count:
+            return found
+        taken = index == best[:, None] if overlapping else (firsts <= last[:, None]) & (lasts >= first[:, None])
+        scores = xp.where(taken, MASKED, scores)
+
+
+def _separate(xp: ArrayLibrary, start: Array, end: Array, repair: bool) -> tuple[Array, Array, Array]:
     """The best start and the best end. The paper's repair keeps the likelier of an inverted pair (its section 3.4)."""
-    first, last = ops.argmax(start, axis=1)[:, None], ops.argmax(end, axis=1)[:, None]
+    first, last = xp.argmax(start, axis=1), xp.argmax(end, axis=1)
     if repair:
-        position = ops.arange(ops.shape(start)[1])
-        trust_start = ops.max(start, axis=1, keepdims=True) >= ops.max(end, axis=1, keepdims=True)
+        position = xp.arange(xp.shape(start)[1])
+        trust_start = xp.max(start, axis=1) >= xp.max(end, axis=1)
         first, last = (
-            ops.where(trust_start, first, ops.argmax(mask_logits(start, position <= last), axis=1)[:, None]),
-            ops.where(trust_start, ops.argmax(mask_logits(end, position >= first), axis=1)[:, None], last),
+            xp.where(trust_start, first, xp.argmax(xp.where(position <= last[:, None], start, MASKED), axis=1)),
+            xp.where(trust_start, xp.argmax(xp.where(position >= first[:, None], end, MASKED), axis=1), last),
         )
-    return first, last, mask_logits(gather_tokens(start, first) + gather_tokens(end, last), first <= last)
+    score = take_from_rows(xp, start, first) + take_from_rows(xp, end, last)
+    return first, last, xp.where(first <= last, score, MASKED)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import regex
 
-from qa.decoding.answers import SENTENCE_BREAK, Span
+from qa.decoding.answers import SENTENCE_BREAK
+from qa.decoding.scoring import Span
 from qa.documents.extraction import Block, Document
 
 # In characters.

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from qa.core.limits import MAX_TOP_K
-from qa.decoding.answers import Answer, Answers, Candidates, Scoring, Span
+from qa.decoding.answers import Answer, Answers
+from qa.decoding.scoring import Candidates, Scoring, Span
 from qa.documents.passages import Passage
 from qa.documents.search import Hit, Results
 
@@ -143,7 +144,7 @@ def answers(
     kept = [answer for answer in spans if answer.score >= min_score]
     if kept and not reading.abstains(scoring):
         return Answers(kept)
-    score = float(scoring.no_answer_score(np, np.float64(spans[0].score))) if spans else 1.0
+    score = max(spans[0].score, 1 - spans[0].score) if spans else 1.0
     abstained = Answers([Answer("", 0, 0, score), *kept][:top_k])
     abstained.closest = spans[0] if spans else None
     return abstained

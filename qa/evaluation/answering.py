@@ -1,20 +1,26 @@
 """From what a reader found to predictions and their scores."""
 
+import math
 from collections.abc import Sequence
 
 from qa.data.examples import Example
-from qa.decoding.answers import Candidates, Scoring
+from qa.decoding.scoring import Candidates, Scoring
 from qa.evaluation.scoring import evaluate
 
 CERTAIN = 1e4  # the doubt where there is no span at all; finite, so that a threshold next to it is too
 
 
-def predictions(
-    examples: Sequence[Example], found: Sequence[Candidates], scoring: Scoring, min_score: float = 0.0
-) -> dict[str, str]:
+def scoring_for(examples: Sequence[Example], scoring: Scoring) -> Scoring:
+    """A reader's `scoring`, but never abstaining where the labels say that every question has an answer."""
+    labelled = [example for example in examples if example.labelled]
+    all_answerable = labelled and all(example.answers for example in labelled)
+    return scoring.overridden(no_answer_threshold=math.inf) if all_answerable else scoring
+
+
+def predictions(examples: Sequence[Example], found: Sequence[Candidates], scoring: Scoring) -> dict[str, str]:
     """The best answer to each id."""
     return {
-        example.id: scoring.answers(each, example.context, 1, min_score)[0].text
+        example.id: scoring.answers(each, example.context)[0].text
         for example, each in zip(examples, found, strict=True)
     }
 
@@ -27,8 +33,6 @@ def no_answer_evidence(
     return predictions(examples, found, Scoring()), doubts
 
 
-def evaluate_candidates(
-    examples: Sequence[Example], found: Sequence[Candidates], scoring: Scoring, min_score: float = 0.0
-) -> dict[str, float]:
+def evaluate_candidates(examples: Sequence[Example], found: Sequence[Candidates], scoring: Scoring) -> dict[str, float]:
     spans, doubts = no_answer_evidence(examples, found)
-    return evaluate(examples, predictions(examples, found, scoring, min_score), doubts, spans=spans)
+    return evaluate(examples, predictions(examples, found, scoring), doubts, spans=spans)

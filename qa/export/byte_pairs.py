@@ -6,7 +6,7 @@ import tensorflow as tf
 import tensorflow_text
 import tokenizers
 
-from qa.data.windows import Arrays
+from qa.data.types import Tokens
 from qa.export.texts import ByteOffsets, Texts, table
 
 SPACE = r"\s\x0b\x85\p{Z}"
@@ -30,7 +30,7 @@ class GraphBytePairs(tf.Module):
         self.merges = table(pairs, results, NO_MERGE)
         self.trims = getattr(pieces.post_processor, "trim_offsets", True)
 
-    def __call__(self, texts: Texts) -> Arrays:
+    def __call__(self, texts: Texts) -> Tokens:
         runs = tensorflow_text.regex_split(texts.strings, RUN, RUN)
         words = tensorflow_text.regex_split(runs.values, WORD, WORD).values
         data = tf.cast(tf.io.decode_raw(tf.strings.reduce_join(texts.strings), tf.uint8), tf.int32)
@@ -44,7 +44,7 @@ class GraphBytePairs(tf.Module):
         if self.trims:  # spaces come first in a token, or are all of it
             spaces = tf.concat([[0], tf.cumsum(tf.cast(data == ord(" "), tf.int32))], 0)
             span_starts += tf.gather(spaces, ends) - tf.gather(spaces, starts)
-        return texts.pieces(ids, text, span_starts, span_ends)
+        return texts.tokens(ids, text, span_starts, span_ends, pieces=True)
 
     def _merge(self, ids: tf.Tensor, word: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Merge the best pair of every word at once, until none is left. Return the ids and their first bytes."""

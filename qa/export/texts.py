@@ -3,8 +3,8 @@
 import tensorflow as tf
 from keras import ops
 
-from qa.data.boundaries import boundaries, keep_words_whole
-from qa.data.windows import Arrays
+from qa.data.boundaries import boundaries, with_limits
+from qa.data.types import Tokens
 
 
 class Texts:
@@ -15,7 +15,7 @@ class Texts:
         self.codes = tf.strings.unicode_decode(self.strings, "UTF-8").with_row_splits_dtype(tf.int32)
         self.characters = tf.strings.unicode_encode(self.codes.values[:, None], "UTF-8")
 
-    def tokens(self, ids: tf.Tensor, text: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor) -> Arrays:
+    def tokens(self, ids: tf.Tensor, text: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor, pieces: bool) -> Tokens:
         """Take each token's id, the number of its text, and its span in the characters of all texts."""
         first, last = self._letters()
         blank = ends <= starts
@@ -23,18 +23,17 @@ class Texts:
         starts = tf.gather(first, starts) - offset
         ends = tf.where(blank, starts, tf.gather(last, tf.maximum(ends - 1, 0)) + 1 - offset)
         counts = tf.math.unsorted_segment_sum(tf.ones_like(text), text, tf.size(self.strings))
-        return {
+        can_start, can_end = boundaries(ops, starts, ends, text)
+        tokens: Tokens = {
             "ids": tf.cast(ids, tf.int32),
             "starts": starts,
             "ends": ends,
-            **boundaries(ops, starts, ends, text),
+            "can_start": can_start,
+            "can_end": can_end,
             "text_first": tf.cumsum(counts, exclusive=True),
             "text_count": counts,
         }
-
-    def pieces(self, ids: tf.Tensor, text: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor) -> Arrays:
-        """Like `tokens`, for tokens that are parts of words."""
-        return keep_words_whole(ops, self.tokens(ids, text, starts, ends), self.codes.values, self.codes.row_lengths())
+        return with_limits(ops, tokens, self.codes.values, self.codes.row_lengths(), pieces)
 
     def _letters(self) -> tuple[tf.Tensor, tf.Tensor]:
         """For each character, and one more at the end, where its letter with all combining marks begins and ends."""

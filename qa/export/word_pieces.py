@@ -6,7 +6,7 @@ import tensorflow as tf
 import tensorflow_text
 import tokenizers
 
-from qa.data.windows import Arrays
+from qa.data.types import Tokens
 from qa.export.texts import ByteOffsets, Texts, table
 
 SURROGATES = range(0xD800, 0xE000)
@@ -30,7 +30,7 @@ class GraphWordPieces(tf.Module):
         self.longest_word, self.unknown = pieces.model.max_input_chars_per_word, pieces.model.unk_token
         self.prefix = pieces.model.continuing_subword_prefix
 
-    def __call__(self, texts: Texts) -> Arrays:
+    def __call__(self, texts: Texts) -> Tokens:
         number = self.spelling_of.lookup(tf.cast(texts.codes.values, tf.int64))
         offsets = ByteOffsets(
             texts, tf.where(number < 0, texts.characters, tf.gather(self.spellings, tf.maximum(number, 0)))
@@ -47,7 +47,7 @@ class GraphWordPieces(tf.Module):
         whole_word = tf.gather(ids.row_lengths(), word) == 1  # an unknown word too
         first, last = (tf.cast(each, tf.int64) for each in (first, tf.gather(word_ends.values, word)))
         span = offsets.span(text, first + starts.values, tf.where(whole_word, last, first + ends.values))
-        return texts.pieces(ids.values, text, *span)
+        return texts.tokens(ids.values, text, *span, pieces=True)
 
 
 def _spell(pieces: tokenizers.Tokenizer, character: str) -> str:

@@ -4,7 +4,7 @@ import tensorflow as tf
 import tensorflow_text
 
 from qa.data.tokenizers.words import SPECIAL_WORDS, STEM_LENGTH, UNKNOWN, WORD_BYTES, WORD_PATTERN, WordTokenizer
-from qa.data.windows import Arrays
+from qa.data.types import Tokens, WordTables
 from qa.export.texts import ByteOffsets, Texts, table
 
 
@@ -13,7 +13,7 @@ class GraphWords(tf.Module):
         super().__init__()
         self.vocabulary = table(list(tokenizer.ids), list(tokenizer.ids.values()), UNKNOWN)
 
-    def __call__(self, texts: Texts) -> Arrays:
+    def __call__(self, texts: Texts) -> Tokens:
         # Every character is in one delimiter or another, and the delimiters that are words are kept.
         words, starts, ends = tensorflow_text.regex_split_with_offsets(
             texts.strings, f"{WORD_PATTERN}|(?s:.)", WORD_PATTERN
@@ -21,9 +21,9 @@ class GraphWords(tf.Module):
         text = tf.cast(words.value_rowids(), tf.int32)
         span = ByteOffsets(texts, texts.characters).span(text, starts.values, ends.values)
         distinct, ids = tf.unique(words.values)
-        return texts.tokens(ids + len(SPECIAL_WORDS), text, *span) | self._describe(distinct)
+        return {**texts.tokens(ids + len(SPECIAL_WORDS), text, *span, pieces=False), **self._describe(distinct)}
 
-    def _describe(self, words: tf.Tensor) -> Arrays:
+    def _describe(self, words: tf.Tensor) -> WordTables:
         lowered = tf.strings.lower(words, encoding="utf-8")
         exact = self.vocabulary.lookup(words)
         ids = tf.cast(tf.where(exact == UNKNOWN, self.vocabulary.lookup(lowered), exact), tf.int32)

@@ -1,5 +1,9 @@
 """Ordinary Keras layers for reading comprehension, for anybody's model."""
 
+from qa.core.frameworks import import_keras
+
+import_keras()
+
 from qa.layers.attention_pooling import AttentionPooling
 from qa.layers.bi_attention import BiAttention
 from qa.layers.char_cnn import CharCNN

@@ -4,10 +4,10 @@ from typing import Any
 
 from keras import ops
 
+from qa.core.arrays import MASKED
+
 Tensor = Any  # a tensor of whichever backend Keras runs on
 Shape = tuple[int | None, ...]
-
-MASKED = -1e9  # finite, so that a row with nothing but padding gives no NaN
 
 
 def mask_logits(logits: Tensor, mask: Tensor | None) -> Tensor:

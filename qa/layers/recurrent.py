@@ -97,9 +97,9 @@ class Recurrent(keras.layers.Layer):
 
         from qa.layers.kernels import cpu_cells, cpu_recurrence, portable_recurrence
 
-        # XLA cannot compile the other two paths as part of a whole model.
+        # XLA can compile neither cuDNN nor the fast CPU recurrence as part of a whole model.
         inside_xla = tf.__internal__.get_enclosing_xla_context() is not None
-        if inside_xla or (tf.config.list_logical_devices("GPU") and not _portable.get()):
+        if tf.config.list_logical_devices("GPU") and not inside_xla and not _portable.get():
             return _read_real_steps(self._directions(), sequences, mask)
 
         sequences = ops.cast(sequences, "float32")
@@ -107,8 +107,9 @@ class Recurrent(keras.layers.Layer):
             cpu_cells.Weights(*(ops.cast(ops.convert_to_tensor(weight), "float32") for weight in direction.weights))
             for direction in self._directions()
         ]
-        if _portable.get():
-            directions = [functools.partial(portable_recurrence.run, self.cell, weights=each) for each in weights]
+        if inside_xla or _portable.get():
+            run = portable_recurrence.run_in_a_loop if inside_xla else portable_recurrence.run
+            directions = [functools.partial(run, self.cell, weights=each) for each in weights]
             outputs = _read_real_steps(directions, sequences, mask)
         else:
             outputs = cpu_recurrence.run(self.cell, sequences, mask, weights)

@@ -56,7 +56,7 @@ class SelfAttention(keras.layers.Layer):
         flat = ops.reshape(sequences, (-1, self.width))  # TensorFlow fuses bias and activation into 2-D products only
         projected = ops.reshape(self.query_key_value(flat), (batch, tokens, 3, self.heads, size))
         query, key, value = ops.unstack(ops.transpose(projected, (2, 0, 3, 1, 4)), 3)  # (batch, heads, tokens, size)
-        scores = ops.einsum("bhqs,bhks->bhqk", query * size**-0.5, key)
+        scores = ops.einsum("bhqs,bhks->bhqk", query * ops.cast(ops.rsqrt(ops.cast(size, "float32")), query.dtype), key)
         if mask is not None:
             scores += ops.cast(ops.where(mask, 0.0, HIDDEN_SCORE), scores.dtype)[:, None, None, :]
         attended = ops.transpose(ops.matmul(ops.softmax(scores), value), (0, 2, 1, 3))  # (batch, tokens, heads, size)

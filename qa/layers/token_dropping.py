@@ -39,6 +39,7 @@ class TokenDropping(keras.layers.Layer):
     def __init__(self, fraction: float, extra: int = 0, reach: float = 4.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.fraction, self.extra, self.reach = fraction, extra, reach
+        self.thousandths = round(1000 * fraction)
 
     def build(self, sequences_shape: tuple[Any, ...]) -> None:
         self.head = keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros", name="head", dtype="float32")
@@ -46,7 +47,7 @@ class TokenDropping(keras.layers.Layer):
 
     def budget(self, lengths: Any) -> Any:
         """The most tokens kept of rows this long. Whole numbers, so that every backend agrees."""
-        return lengths * round(1000 * self.fraction) // 1000 + self.extra
+        return lengths * self.thousandths // 1000 + self.extra
 
     def call(self, sequences: Any, positions: Any, candidates: Any, required: Any, mask: Any = None) -> Any:
         mask = ops.ones_like(candidates) if mask is None else mask

@@ -7,7 +7,7 @@ from keras import ops
 
 from qa.layers import CharCNN, HighwayLayer, WordEmbedding
 from qa.layers.masking import Shape, Tensor
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 BATCH_NORM_MOMENTUM = 0.9  # Keras's 0.99 leaves the statistics stale for the first few hundred steps
 
@@ -26,7 +26,7 @@ class Embedder(keras.layers.Layer):
         ids [W], characters [W, L] -> [W, width]
     """
 
-    def __init__(self, settings: ReaderSettings, projection: str | None, dropout: float, **kwargs: Any) -> None:
+    def __init__(self, settings: WordSettings, projection: str | None, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.vectors = WordEmbedding(
             settings.vocabulary_size,

@@ -7,22 +7,30 @@ from collections.abc import Iterable, Mapping
 import keras
 import numpy as np
 
+from qa.checkpoints.quantization import dequantized
 from qa.core.errors import InputError
 from qa.models.transformer import TransformerNetwork
 from qa.models.word_network import WordNetwork
-from qa.settings import ReaderSettings
+from qa.settings import NetworkSettings, TransformerSettings
+
+HEAD = re.compile(r"transformer/(decoder|cut\d+)/")
 
 
-def build_network(settings: ReaderSettings, precision: str = "float32") -> keras.Model:
-    """A network with fresh weights. The caller's own Keras precision policy is left as it was."""
-    previous = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(precision)
-    try:
-        network = TransformerNetwork(settings) if settings.kind == "transformer" else WordNetwork(settings)
-        network.build(None)
-    finally:
-        keras.config.set_dtype_policy(previous)
+def build_network(settings: NetworkSettings, precision: str = "float32") -> keras.Model:
+    """A network with fresh weights, which computes in `precision`."""
+    network = TransformerNetwork(settings) if isinstance(settings, TransformerSettings) else WordNetwork(settings)
+    _set_precision(network, precision)
+    network.build(None)
+    _set_precision(network, precision)  # again, for the layers that building created
     return network
+
+
+def _set_precision(network: keras.Model, precision: str) -> None:
+    """Give `precision` to each layer that was created without a `dtype`, and so holds the process's own policy."""
+    ambient, policy = keras.config.dtype_policy(), keras.DTypePolicy(precision)
+    for layer in network._flatten_layers():
+        if layer.dtype_policy is ambient:
+            layer.dtype_policy = policy
 
 
 def by_name(variables: Iterable[keras.Variable]) -> dict[str, keras.Variable]:
@@ -46,3 +54,11 @@ def assign(variables: Mapping[str, keras.Variable], arrays: Mapping[str, np.ndar
         raise InputError(f"The stored weights do not fit the network: {min(differences)[0]} differs.")
     for name, variable in variables.items():
         variable.assign(arrays[name])
+
+
+def fill(network: keras.Model, arrays: Mapping[str, np.ndarray], *, new_heads: bool = False) -> None:
+    """Load a checkpoint's arrays. With `new_heads`, a decoder or cuts that it lacks keep their fresh weights."""
+    variables = by_name(network.weights)
+    if new_heads:
+        variables = {path: each for path, each in variables.items() if path in arrays or not HEAD.match(path)}
+    assign(variables, dequantized(dict(arrays)))

@@ -1,53 +1,56 @@
 """A BERT-style encoder with a span decoder, which can drop tokens on the way up."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 from keras import ops
 
-from qa.data.windows import Arrays
+from qa.data.types import Batch, Logits
 from qa.layers.feed_forward import FeedForward
-from qa.layers.masking import mask_logits
+from qa.layers.kernels.fusion import normalize
+from qa.layers.masking import Shape, Tensor, mask_logits
 from qa.layers.self_attention import SelfAttention
 from qa.layers.span_decoder import SpanDecoder
 from qa.layers.token_dropping import TokenDropping, gather_tokens
-from qa.settings import ReaderSettings
+from qa.settings import TransformerSettings
 
-# Each cut: how far up the stack it is, the fraction of the tokens before it that goes on, and how many more do.
-# A cut comes right after a layer's attention, which spares the dropped tokens the costlier half of that layer.
-CUTS = ((3 / 12, 0.62, 10), (5 / 12, 0.48, 12), (8 / 12, 0.4, 16))
+
+class State(NamedTuple):
+    """The tokens that are still there, on the way up."""
+
+    hidden: Tensor  # (batch, kept, hidden_size)
+    positions: Tensor  # (batch, kept): where each is in the batch's rows
+    mask: Tensor  # (batch, kept)
 
 
 class TransformerNetwork(keras.Model):
-    """Maps a `SubwordTokenizer` batch to start and end logits. Its weights come from a checkpoint or a saved reader."""
+    """Maps a `SubwordTokenizer` batch to start and end logits. Its weights come from a checkpoint or a saved reader.
 
-    def __init__(self, settings: ReaderSettings, **kwargs: Any) -> None:
+    The int8 engine's graphs are traced from `embed`, `cut`, `decode` and the two kinds of layer. After changing any
+    of them, run `python -m qa.export.engine_graphs`.
+    """
+
+    def __init__(self, settings: TransformerSettings, **kwargs: Any) -> None:
         super().__init__(name="transformer", **kwargs)
-        self.settings, shape = settings, settings.transformer
-        shared = {"dropout": settings.dropout, "epsilon": shape["epsilon"], "kernel_initializer": "zeros"}
-        depth = range(shape["layers"])
-        self.embedding_norm = keras.layers.LayerNormalization(epsilon=shape["epsilon"], name="embedding_norm")
-        self.attentions = [SelfAttention(shape["heads"], name=f"attention{n}", **shared) for n in depth]
+        self.settings = settings
+        shared: dict[str, Any] = {
+            "dropout": settings.dropout,
+            "epsilon": settings.epsilon,
+            "kernel_initializer": "zeros",
+        }
+        depth = range(settings.layers)
+        self.embedding_norm = keras.layers.LayerNormalization(epsilon=settings.epsilon, name="embedding_norm")
+        self.attentions = [SelfAttention(settings.heads, name=f"attention{n}", **shared) for n in depth]
         self.feed_forwards = [
-            FeedForward(shape["inner_size"], shape["activation"], name=f"feed_forward{n}", **shared) for n in depth
+            FeedForward(settings.inner_size, settings.activation, name=f"feed_forward{n}", **shared) for n in depth
         ]
-        self.cuts = self._cuts() if settings.token_dropping else {}
+        self.cuts = [
+            TokenDropping(cut.fraction, cut.extra, name=f"cut{n}") for n, cut in enumerate(settings.scaled_cuts())
+        ]
         self.decoder = SpanDecoder("independent", name="decoder")
 
-    def _cuts(self) -> dict[str, TokenDropping]:
-        """The cuts, by the name of the attention that each follows. `keep_tokens` scales what is left after each."""
-        cuts, scale, layer = {}, self.settings.keep_tokens, 0
-        for number, (height, fraction, extra) in enumerate(CUTS[: len(self.attentions)]):
-            layer = max(round(height * len(self.attentions)), layer + 1)
-            attention = self.attentions[layer - 1]
-            wanted = fraction * scale
-            scale = wanted / min(wanted, 1)  # what this cut cannot give is left to the next
-            extra = round(extra * self.settings.keep_tokens)
-            cuts[attention.name] = TokenDropping(min(wanted, 1), extra, name=f"cut{number}")
-        return cuts
-
-    def build(self, input_shape: Any = None) -> None:
-        shape, width = self.settings.transformer, self.settings.hidden_size
+    def build(self, input_shape: Shape | None = None) -> None:
+        width = self.settings.hidden_size
 
         def table(name: str, rows: int, trainable: bool = True) -> keras.Variable:
             return self.add_weight(
@@ -55,56 +58,65 @@ class TransformerNetwork(keras.Model):
             )
 
         self.word_vectors = table("frozen_vectors", self.settings.vocabulary_size, trainable=False)
-        self.position_vectors = table("position_vectors", shape["positions"])
+        self.position_vectors = table("position_vectors", self.settings.positions)
         self.segment_vectors = table("segment_vectors", 2)
-        for layer in (self.embedding_norm, *self.attentions, *self.feed_forwards, *self.cuts.values(), self.decoder):
+        for layer in (self.embedding_norm, *self.attentions, *self.feed_forwards, *self.cuts, self.decoder):
             layer.build((None, None, width))
 
-    def encode(self, batch: Arrays, training: bool | None = None) -> tuple[Any, Any, Any, list[Any]]:
-        """Return the last hidden states, their positions in the batch's rows, their mask, and each cut's logits."""
-        mask, width = batch["mask"], ops.shape(batch["mask"])[1]
-        positions = ops.cumsum(ops.ones_like(batch["token_ids"]), axis=1) - 1  # (batch, tokens)
-        places = ops.minimum(ops.arange(width), self.position_vectors.shape[0] - 1)  # padding may reach past the table
-        first, second = self.segment_vectors[0], self.segment_vectors[1]
-        hidden = self.embedding_norm(  # (batch, tokens, hidden_size)
-            ops.take(self.word_vectors, batch["token_ids"], axis=0)
-            + (ops.take(self.position_vectors, places, axis=0) + first)
-            + ops.cast(batch["segment_ids"], "float32")[..., None] * (second - first)
-        )
-        cut_logits = []
-        for attention, feed_forward in zip(self.attentions, self.feed_forwards, strict=True):
-            hidden = attention(hidden, mask=mask, training=training)
-            if attention.name in self.cuts:
-                kept, kept_mask, logits = self._cut(self.cuts[attention.name], batch, hidden, positions, mask, training)
-                cut_logits.append(_spread(logits, positions, mask, width))
-                hidden, positions, mask = gather_tokens(hidden, kept), gather_tokens(positions, kept), kept_mask
-            hidden = feed_forward(hidden, training=training)
-        return hidden, positions, mask, cut_logits
+    def call(self, batch: Batch, training: bool | None = None) -> Logits:
+        state, cut_logits = self.encode(batch, training)
+        logits = self.decode(state, batch)
+        return logits | {"cut_logits": ops.stack(cut_logits)} if cut_logits else logits
 
-    def _cut(self, cut: TokenDropping, batch: Arrays, hidden: Any, positions: Any, mask: Any, training: Any) -> Any:
+    def encode(self, batch: Batch, training: bool | None = None) -> tuple[State, list[Tensor]]:
+        """Return the last hidden states, and each cut's logits."""
+        state, cut_logits = self.embed(ops.take(self.word_vectors, batch["token_ids"], axis=0), batch), []
+        for kind, number in self.settings.stages():
+            if kind == "attention":
+                state = state._replace(hidden=self.attentions[number](state.hidden, mask=state.mask, training=training))
+            elif kind == "feed_forward":
+                state = state._replace(hidden=self.feed_forwards[number](state.hidden, training=training))
+            else:
+                state, logits = self.cut(self.cuts[number], state, batch, training)
+                cut_logits.append(logits)
+        return state, cut_logits
+
+    def embed(self, words: Tensor, batch: Batch) -> State:
+        """Add positions and segments to the word vectors, (batch, tokens, hidden_size)."""
+        positions = ops.cumsum(ops.ones_like(batch["segment_ids"]), axis=1) - 1  # (batch, tokens)
+        last_place = ops.shape(ops.convert_to_tensor(self.position_vectors))[0] - 1  # padding may reach past the table
+        places = ops.minimum(ops.arange(ops.shape(positions)[1]), last_place)
+        first, second = self.segment_vectors[0], self.segment_vectors[1]
+        total = words + (ops.take(self.position_vectors, places, axis=0) + first)
+        total += ops.cast(batch["segment_ids"], "float32")[..., None] * (second - first)
+        norm = self.embedding_norm
+        hidden = normalize(total, norm.gamma, norm.beta, norm.epsilon)
+        return State(ops.cast(hidden, self.compute_dtype), positions, batch["mask"])
+
+    def cut(self, layer: TokenDropping, state: State, batch: Batch, training: bool | None) -> tuple[State, Tensor]:
         """The question goes on, as far as half the budget holds it. In training, so does the answer."""
+        hidden, positions, mask = state
         in_passage = gather_tokens(batch["passage_mask"], positions)
-        budget = cut.budget(ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True))
+        budget = layer.budget(ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True))
         closing = positions == ops.sum(ops.cast(batch["mask"], "int32"), axis=1, keepdims=True) - 1
         required = ~in_passage & ((positions < budget // 2) | closing)
         if training:
             required |= gather_tokens(batch["answer_mask"], positions)
-        return cut(hidden, positions, in_passage | (positions == 0), required, mask=mask)
+        kept, kept_mask, logits = layer(hidden, positions, in_passage | (positions == 0), required, mask=mask)
+        left = State(gather_tokens(hidden, kept), gather_tokens(positions, kept), kept_mask)
+        return left, _spread(logits, state, batch)
 
-    def call(self, batch: Arrays, training: bool | None = None) -> Arrays:
-        hidden, positions, mask, cut_logits = self.encode(batch, training)
-        start, end = self.decoder(hidden, mask=mask)
-        width = ops.shape(batch["mask"])[1]
-        if not self.cuts:
-            return {"start_logits": start, "end_logits": end}
-        return {
-            "start_logits": _spread(start, positions, mask, width),
-            "end_logits": _spread(end, positions, mask, width),
-            "cut_logits": ops.stack(cut_logits),  # (cuts, batch, tokens)
-        }
+    def decode(self, state: State, batch: Batch) -> Logits:
+        start, end = self.decoder(state.hidden, mask=state.mask)
+        if self.cuts:
+            start, end = _spread(start, state, batch), _spread(end, state, batch)
+        return {"start_logits": start, "end_logits": end}
 
 
-def _spread(logits: Any, positions: Any, mask: Any, width: Any) -> Any:
+def _spread(logits: Tensor, state: State, batch: Batch) -> Tensor:
     """Put the logits of the kept tokens back in their places. Dropped tokens are masked."""
-    placed = (positions[:, :, None] == ops.arange(width)) & mask[:, :, None]  # (batch, kept, width)
-    return mask_logits(ops.sum(ops.where(placed, logits[:, :, None], 0.0), axis=1), ops.any(placed, axis=1))
+    places = ops.arange(ops.shape(batch["mask"])[1])
+    placed = ops.cast(
+        (state.positions[:, :, None] == places) & state.mask[:, :, None], "float32"
+    )  # (batch, kept, width)
+    return mask_logits(ops.sum(placed * logits[:, :, None], axis=1), ops.sum(placed, axis=1) > 0)

@@ -12,8 +12,7 @@ from qa.layers.masking import Tensor, mask_logits
 from qa.layers.span_decoder import RECURRENT_KINDS
 from qa.models.embedder import Embedder
 from qa.models.encoders import Encoder, Texts, find_encoder
-from qa.settings import ReaderSettings
-from qa.settings.word_presets import WORD_PRESETS
+from qa.settings import WordSettings
 
 INPUT_SHAPES = {
     "word_ids": (None,),
@@ -30,7 +29,6 @@ class WordNetwork(keras.Model):
     """Start and end logits for a batch of questions, from words.
 
     Work on a word is done once for each distinct word, and work that needs no question once for each passage.
-    Layers follow the global precision policy.
 
     The batch is a dict of int32 arrays:
         word_ids [W]: the vocabulary id of each distinct word. Row 0, and any other row with id 0, is padding.
@@ -43,7 +41,7 @@ class WordNetwork(keras.Model):
     Each is float32 [B, T], and `MASKED` at padding.
     """
 
-    def __init__(self, settings: ReaderSettings, name: str = "word_network", **kwargs: Any) -> None:
+    def __init__(self, settings: WordSettings, name: str = "word_network", **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
         encoder_class = find_encoder(settings.encoder)
         _refuse_unused(settings, encoder_class)
@@ -132,13 +130,13 @@ class WordNetwork(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        return cls(ReaderSettings(**config["settings"]), name=config["name"])
+        return cls(WordSettings(**config["settings"]), name=config["name"])
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         self.build()
 
 
-def _refuse_unused(settings: ReaderSettings, encoder: type[Encoder]) -> None:
+def _refuse_unused(settings: WordSettings, encoder: type[Encoder]) -> None:
     """Raise an error for a setting that would change nothing in this network."""
     used = set(encoder.options)
     if encoder.projection:
@@ -146,9 +144,12 @@ def _refuse_unused(settings: ReaderSettings, encoder: type[Encoder]) -> None:
     for name in ("match_features", "learned_attention", "batch_norm"):
         if getattr(settings, name) and name not in used:
             raise InputError(f"--{name} has no meaning for the {settings.encoder} encoder. Pass --no{name}.")
-    recurrent = "cell" in used or settings.decoder in RECURRENT_KINDS
-    # A preset's own cell is nobody's request: it stays behind when flags replace the preset's recurrent parts.
-    if not recurrent and settings.cell != WORD_PRESETS.get(settings.model, {}).get("cell", ReaderSettings.cell):
+
+
+def refuse_unused_cell(settings: WordSettings, preset_cell: object) -> None:
+    """A preset's own cell is nobody's request: it stays behind when flags replace the preset's recurrent parts."""
+    recurrent = "cell" in find_encoder(settings.encoder).options or settings.decoder in RECURRENT_KINDS
+    if not recurrent and settings.cell != preset_cell:
         raise InputError(
             f"--cell has no meaning here: neither the {settings.encoder} encoder nor the {settings.decoder} decoder "
             "has a recurrent layer."

@@ -1,11 +1,10 @@
 """Named sets of defaults. A flag overrides any of them."""
 
-from typing import Any
-
 from qa.core.errors import InputError
+from qa.settings.base import Values
 from qa.settings.word_presets import WORD_PRESETS
 
-_PRETRAINED = {
+_PRETRAINED: Values = {
     "encoder": "transformer",
     "schedule": "linear",
     "batch_size": 32,
@@ -18,7 +17,7 @@ _PRETRAINED = {
     "save_every": 200,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, Values] = {
     **WORD_PRESETS,
     "transformer": {**_PRETRAINED, "learning_rate": 4e-5},  # any checkpoint, through --init_from
     "minilm": {
@@ -32,8 +31,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 # For a reader that already answers, on a set that may be small. By the kind of reader.
-_GENTLE = {"schedule": "linear", "batch_size": 16, "num_epochs": 3, "patience": 0, "wrong_passages": 0.1}
-FINE_TUNING: dict[str, dict[str, Any]] = {
+_GENTLE: Values = {"schedule": "linear", "batch_size": 16, "num_epochs": 3, "patience": 0, "wrong_passages": 0.1}
+FINE_TUNING: dict[str, Values] = {
     "word": {**_GENTLE, "learning_rate": 5e-4},
     "transformer": {
         **_GENTLE,
@@ -45,7 +44,7 @@ FINE_TUNING: dict[str, dict[str, Any]] = {
 }
 
 
-def preset(name: str) -> dict[str, Any]:
+def preset(name: str) -> Values:
     if name not in PRESETS:
         raise InputError(f"--model must be one of {', '.join(PRESETS)}, not {name!r}.")
     return {"model": name, **PRESETS[name]}

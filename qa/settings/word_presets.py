@@ -1,10 +1,10 @@
 """The word-level presets: reader settings, and those training settings that differ from the paper's."""
 
-from typing import Any
+from qa.settings.base import Values
 
-_TABLE_3 = {"cell": "lstm", "hidden_size": 50, "decoder": "linear", "decoder_size": 300, "dropout": 0.15}
+_TABLE_3: Values = {"cell": "lstm", "hidden_size": 50, "decoder": "linear", "decoder_size": 300, "dropout": 0.15}
 
-WORD_PRESETS: dict[str, dict[str, Any]] = {
+WORD_PRESETS: dict[str, Values] = {
     "baseline": {
         "encoder": "baseline",
         "cell": "gru",

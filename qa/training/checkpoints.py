@@ -9,9 +9,9 @@ import keras
 import numpy as np
 import safetensors.numpy
 
+from qa.core.arrays import Arrays
 from qa.core.errors import InputError
 from qa.core.files import replacing
-from qa.data.windows import Arrays
 from qa.models import networks
 
 logger = logging.getLogger(__name__)

@@ -8,12 +8,14 @@ from typing import Any
 import tensorflow as tf
 
 from qa.core.errors import InputError
+from qa.reading.keras_engine import share_gpu_memory
 
 
 class Devices:
     """One device, all of this machine's ("mirrored"), or those of the cluster in TF_CONFIG ("multi_worker")."""
 
     def __init__(self, kind: str) -> None:
+        share_gpu_memory()
         self.kind, self.chief, worker = kind, True, 0
         if kind == "multi_worker":
             worker = _worker_number()

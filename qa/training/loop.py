@@ -5,10 +5,10 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import FrameType
 
 import tensorflow as tf
 
@@ -16,7 +16,8 @@ from qa.core.errors import InputError
 from qa.core.files import StrPath, expand_home
 from qa.core.progress import progress_bar
 from qa.data.pipeline import training_pipeline
-from qa.settings import TrainingSettings
+from qa.settings import ReaderSettings, TrainingSettings
+from qa.settings.base import Value
 from qa.training.checkpoints import Checkpoints
 from qa.training.devices import Devices
 from qa.training.job import Job, prepare_job
@@ -27,7 +28,7 @@ from qa.training.step import TrainingStep
 logger = logging.getLogger(__name__)
 
 
-def train(train_dir: StrPath, **settings: Any) -> Path:
+def train(train_dir: StrPath, **settings: Value | StrPath | Sequence[StrPath]) -> Path:
     """Train a reader in the folder `train_dir`, or resume the run that is there. Return its best checkpoint.
 
     Args:
@@ -36,16 +37,29 @@ def train(train_dir: StrPath, **settings: Any) -> Path:
     Example:
         >>> reader = qa.Reader.load(qa.train("runs/mine", init_from="bundled", train_path="labels.csv"))
     """
-    given = {name: expand_home(each) if isinstance(each, str | Path) else each for name, each in settings.items()}
-    devices = Devices(TrainingSettings(**TrainingSettings.pick(given)).strategy)
+    given = {name: _checked(name, value) for name, value in settings.items()}
+    devices = Devices(TrainingSettings.of(given).strategy)
     run = RunFolder(Path(train_dir).expanduser(), devices.chief)
     with run.claimed():
         with devices.strategy.scope():
             job = prepare_job(run, given, devices.default_precision())
             training_step = TrainingStep(job.reader.network, job.settings, job.schedule, devices)
+        if job.settings.deterministic:
+            tf.config.experimental.enable_op_determinism()
         logger.info("Training %s on %s in %s.", job.reader.settings.model, devices, job.settings.precision)
         _run(job, run, training_step, devices)
     return run.best_path
+
+
+def _checked(name: str, value: object) -> Value:
+    """A setting in its own type, with any "~" of a path expanded."""
+    declared = ReaderSettings.declared() | TrainingSettings.declared()
+    if name not in declared:
+        raise InputError(f"There is no setting called {name!r}.")
+    typed = declared[name].checked(name, value)
+    if isinstance(typed, tuple):
+        return tuple(map(expand_home, typed))
+    return expand_home(typed) if isinstance(typed, str) else typed
 
 
 def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices) -> None:
@@ -68,9 +82,7 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
     def out_of_patience() -> bool:
         return bool(devices.total(run.chief and job.out_of_patience(step)))
 
-    # The reader to beat, or a validation that a kill cut short.
-    owed = step >= job.last_step or step % job.eval_every == 0 if step else job.fine_tunes
-    if run.chief and owed and not metrics.validated(step):
+    if run.chief and job.is_validation_due(step) and not metrics.validated(step):  # at step 0, or cut short by a kill
         metrics.write(step, **validate())
 
     with (
@@ -91,7 +103,7 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
             bar.update()
 
             stop = step >= job.last_step or bool(devices.total(len(signals)))
-            validates = stop or step % job.eval_every == 0
+            validates = stop or job.is_validation_due(step)
             if run.chief and (validates or step % settings.save_every == 0):  # never a best reader without its state
                 checkpoints.save(variables, step, seconds)
             scores = validate() if validates else {}
@@ -130,7 +142,7 @@ def _stop_signals() -> Iterator[list[int]]:
         for number, handler in previous.items():
             signal.signal(number, handler)
 
-    def note(number: int, frame: Any) -> None:
+    def note(number: int, frame: FrameType | None) -> None:
         received.append(number)
         restore()
 

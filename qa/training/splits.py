@@ -1,14 +1,18 @@
 """The examples to train on and to validate on."""
 
 import logging
+import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from qa.core.errors import InputError
-from qa.data import load_examples
 from qa.data.downloads import squad_path
 from qa.data.examples import Example
+from qa.documents.labels import load_labels
+from qa.evaluation.scoring import labelled
 from qa.settings import TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -16,23 +20,65 @@ HELD_OUT = 0.15  # of the questions
 MOST_HELD_OUT = 5000
 
 
-def load_splits(settings: TrainingSettings) -> tuple[list[Example], list[Example]]:
-    train = _labelled(settings.train_path or str(squad_path(settings.data_dir, "train", settings.squad_version)))
+class Splits(NamedTuple):
+    train: list[list[Example]]  # for each file
+    dev: dict[str, list[Example]]  # by each file's name
+
+
+def load_splits(settings: TrainingSettings) -> Splits:
+    """Labelled examples, sampled to `train_size` and `validation_size`."""
+
+    def load(paths: tuple[str, ...], split: str) -> list[tuple[str, list[Example]]]:
+        paths = paths or (str(squad_path(settings.data_dir, split, settings.squad_version)),)
+        return [(path, _labelled(path, settings.encoding)) for path in paths]
+
+    train = load(settings.train_path, "train")
     if settings.train_path and not settings.dev_path:
-        train, dev = hold_out(train)
-        logger.info("Held out %d of %d questions for validation.", len(dev), len(train) + len(dev))
-        return train, dev
-    return train, _labelled(settings.dev_path or str(squad_path(settings.data_dir, "dev", settings.squad_version)))
+        parts = [hold_out(examples) for _, examples in train]
+        dev = [(path, held) for (path, _), (_, held) in zip(train, parts, strict=True)]
+        train = [(path, kept) for (path, _), (kept, _) in zip(train, parts, strict=True)]
+        held_out = sum(len(held) for _, held in parts)
+        logger.info(
+            "Held out %d of %d questions for validation.", held_out, held_out + sum(len(kept) for kept, _ in parts)
+        )
+    else:
+        dev = load(settings.dev_path, "dev")
+    stems = [Path(path).stem for path, _ in dev]
+    names = stems if len(set(stems)) == len(stems) else [path for path, _ in dev]
+    return Splits(
+        sample_files([examples for _, examples in train], settings.train_size),
+        {name: sample(examples, settings.validation_size) for name, (_, examples) in zip(names, dev, strict=True)},
+    )
 
 
-def _labelled(path: str) -> list[Example]:
-    examples = load_examples(path)
-    labelled = [example for example in examples if example.labelled]
-    if not labelled:
+def sample(examples: Sequence[Example], size: int) -> list[Example]:
+    """The same `size` examples every time; all of them if `size` is 0."""
+    return random.Random(0).sample(examples, size) if 0 < size < len(examples) else list(examples)
+
+
+def sample_files(files: list[list[Example]], size: int) -> list[list[Example]]:
+    """`size` examples in all, or every one if that is 0.
+
+    A file's answerable and its unanswerable questions each get a share by the square root of their number, so that a
+    small set is not drowned. A smaller sample is the start of a larger one, so they share a teacher's cached work.
+    """
+    if not size:
+        return files
+    queue = []
+    for number, examples in enumerate(files):
+        for answerable in (True, False):
+            kind = [example for example in examples if bool(example.answers) == answerable]
+            random.Random(0).shuffle(kind)
+            queue += [((rank + 0.5) / math.sqrt(len(kind)), number, example) for rank, example in enumerate(kind)]
+    chosen = sorted(queue, key=lambda entry: entry[0])[:size]
+    return [[example for _, file, example in chosen if file == number] for number in range(len(files))]
+
+
+def _labelled(path: str, encoding: str) -> list[Example]:
+    examples = load_labels(path, encoding=encoding or None)
+    if not any(example.labelled for example in examples):
         raise InputError(f"{path} has no answers, and training needs them.")
-    if len(labelled) < len(examples):
-        logger.warning("%s: left out %d questions that come without answers.", path, len(examples) - len(labelled))
-    return labelled
+    return labelled(examples)
 
 
 def hold_out(examples: Sequence[Example], share: float = HELD_OUT) -> tuple[list[Example], list[Example]]:

@@ -1,12 +1,11 @@
 """One training step, as a `tf.function`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import tensorflow as tf
 
-from qa.data.windows import Arrays
+from qa.data.types import Batch
 from qa.layers.kernels.fusion import fusing
 from qa.models.networks import by_name
 from qa.settings import TrainingSettings
@@ -31,13 +30,13 @@ class TrainingStep:
         self.fuse_layers = fuse and schedule.total_steps >= FUSED_LAYERS_STEPS
         self.update = tf.function(self._update, jit_compile=True, autograph=False) if fuse else self._update
 
-    def __call__(self, parts: Sequence[Arrays]) -> dict[str, Any]:
+    def __call__(self, parts: Sequence[Batch]) -> dict[str, tf.Tensor]:
         strategy = self.devices.strategy
         figures = strategy.run(self._on_each_device, (self.devices.spread(parts),))
         self.average.update(self.optimizer.iterations)
         return {name: strategy.experimental_local_results(value)[0] for name, value in figures.items()}
 
-    def _on_each_device(self, batch: Arrays) -> dict[str, Any]:
+    def _on_each_device(self, batch: Batch) -> dict[str, tf.Tensor]:
         weights = self.network.trainable_weights
         with tf.GradientTape() as tape, fusing(self.fuse_layers):
             outputs = self.network(batch, training=True)

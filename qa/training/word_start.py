@@ -6,36 +6,31 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import keras
 import numpy as np
 
+from qa.core.arrays import Arrays
 from qa.core.errors import InputError
 from qa.data.cache import cached, digest, digest_file
 from qa.data.downloads import glove_path
 from qa.data.examples import Example
 from qa.data.tokenizers.words import SPECIAL_WORDS, WordTokenizer, split_words
 from qa.data.vectors import read_vectors
-from qa.data.windows import Arrays
-from qa.decoding.answers import Scoring
-from qa.settings import ReaderSettings, TrainingSettings
+from qa.settings import TrainingSettings, WordSettings
 
 logger = logging.getLogger(__name__)
 COMMON_QUESTION_WORDS = 1000
 
 
 class WordStart:
-    """Like a saved reader, but with nothing trained. Every word of the vector file is kept, seen in training or not.
+    """The settings, tokenizer and vectors. Every word of the vector file is kept, seen in training or not.
 
     Args:
         size_given: the user chose `settings.embedding_size`, so the vectors must have that size.
     """
 
-    has_head = False
-    scoring = Scoring()
-
     def __init__(
         self,
-        settings: ReaderSettings,
+        settings: WordSettings,
         training: TrainingSettings,
         examples: Sequence[Example],
         cache: Path,
@@ -49,7 +44,7 @@ class WordStart:
             settings = settings.replace(trainable_embeddings="all")
         else:
             path = Path(training.glove_path) if training.glove_path else _glove(training, settings, size_given)
-            words, vectors = _read_cached(path, cache)
+            words, vectors = _read_cached(path, cache, training.encoding or None)
             if size_given and vectors.shape[1] != settings.embedding_size:
                 raise InputError(f"--embedding_size={settings.embedding_size}, but {path} has {vectors.shape[1]}.")
 
@@ -71,15 +66,12 @@ class WordStart:
     def tokenizer(self) -> WordTokenizer:
         return WordTokenizer(self.words)
 
-    def fill(self, network: keras.Model) -> None:
-        network.set_word_vectors(self.vectors)
-
 
 def _by_frequency(texts: Iterable[str]) -> list[str]:
     return [word for word, _ in Counter(word for text in texts for word in split_words(text)).most_common()]
 
 
-def _glove(training: TrainingSettings, settings: ReaderSettings, size_given: bool) -> Path:
+def _glove(training: TrainingSettings, settings: WordSettings, size_given: bool) -> Path:
     """GloVe of the preset's size. Unless the user chose the size, another that is at hand spares the download."""
     at_hand = sorted(Path(training.data_dir).glob("glove.6B.*d.txt"))
     if at_hand and not size_given and all(f".{settings.embedding_size}d." not in path.name for path in at_hand):
@@ -88,10 +80,10 @@ def _glove(training: TrainingSettings, settings: ReaderSettings, size_given: boo
     return glove_path(training.data_dir, settings.embedding_size)
 
 
-def _read_cached(path: Path, cache: Path) -> tuple[list[str], np.ndarray]:
+def _read_cached(path: Path, cache: Path, encoding: str | None) -> tuple[list[str], np.ndarray]:
     def read() -> Arrays:
-        words, vectors = read_vectors(path)
+        words, vectors = read_vectors(path, encoding=encoding)
         return {"words": np.frombuffer(json.dumps(words).encode(), np.uint8), "vectors": vectors}
 
-    arrays = cached(cache, f"vectors-{digest(digest_file(path))}", read)
+    arrays = cached(cache, f"vectors-{digest(digest_file(path), encoding)}", read)
     return json.loads(arrays["words"].tobytes()), arrays["vectors"]

@@ -43,10 +43,10 @@ def reference(folder, family, ids, segments):
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
 def test_hidden_states_and_logits_match_an_independent_encoder(family, checkpoints):
     reader, pair = qa.Reader.load(checkpoints[family]), ("What is Saturn?", "Saturn is a planet with rings.")
-    batch = prepare([pair, PAIRS[0]], reader.tokenizer, reader.settings).batch(np.arange(2))
+    batch = prepare([pair, PAIRS[0]], reader.tokenizer, reader.settings.search).batch(np.arange(2))
     encoding = reader.tokenizer.pieces.encode(*pair)
     hidden, logits = reference(checkpoints[family], family, encoding.ids, encoding.type_ids)
-    np.testing.assert_allclose(reader.network.encode(batch)[0][0, : len(hidden)], hidden, atol=1e-4)
+    np.testing.assert_allclose(reader.network.encode(batch)[0].hidden[0, : len(hidden)], hidden, atol=1e-4)
     outputs = reader.network(batch)
     found = np.stack([outputs[f"{side}_logits"][0, : len(hidden)] for side in ("start", "end")], axis=1)
     np.testing.assert_allclose(found, logits, atol=1e-4)
@@ -80,8 +80,8 @@ def test_what_cannot_be_loaded_gets_a_clear_error(tmp_path):
 
 def test_keeping_every_token_equals_no_dropping(transformer_run):
     reader = qa.Reader.load(transformer_run, keep_tokens=10)
-    batch = prepare(PAIRS[:1], reader.tokenizer, reader.settings).batch(np.arange(1))
-    assert np.sum(qa.Reader.load(transformer_run).network.encode(batch)[2]) < batch["mask"].sum() / 2 + 16
+    batch = prepare(PAIRS[:1], reader.tokenizer, reader.settings.search).batch(np.arange(1))
+    assert np.sum(qa.Reader.load(transformer_run).network.encode(batch)[0].mask) < batch["mask"].sum() / 2 + 16
     kept = reader.network(batch)["start_logits"]
-    reader.network.cuts = {}
+    reader.network.settings = reader.network.settings.replace(token_dropping=False, cuts=())
     np.testing.assert_allclose(kept, reader.network(batch)["start_logits"], atol=1e-4)

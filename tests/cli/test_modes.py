@@ -37,7 +37,9 @@ def test_eval_agrees_with_official_eval_and_with_python(cli, word_run, word_read
 def test_an_ensemble_scores_unanswerable_questions_with_the_second_versions_keys(
     cli, transformer_run, checkpoints, tmp_path
 ):
-    (tmp_path / "data.csv").write_text("context,question,answer\nIn Oslo.,Where?,Oslo\nIn Oslo.,Who?,\n,Why?,\n")
+    (tmp_path / "data.csv").write_text(
+        "context,question,answer\nIn Oslo.,Where?,Oslo\nIn Oslo.,Who?,NO ANSWER\n,Why?,NO ANSWER\n"
+    )
     readers = [transformer_run, checkpoints["bert"]]
     scores = json.loads(
         cli(mode="eval", json_in_path=tmp_path / "data.csv", ckpt_load_dir=readers, no_answer_threshold=-99)
@@ -119,7 +121,7 @@ def test_help_and_scoring_load_no_framework(tmp_path):
 
 def test_tensorflow_keeps_quiet(word_run, monkeypatch):
     for name in ("TF_CPP_MIN_LOG_LEVEL", "TF_ENABLE_ONEDNN_OPTS"):
-        monkeypatch.delenv(name)
+        monkeypatch.delenv(name, raising=False)
     flags = as_flags({"mode": "predict", "ckpt_load_dir": word_run, "question": "Where?", "context": "Oslo"})
     output, errors = finish(start_python(ROOT / "main.py", *flags))
     assert output.startswith("Oslo") and errors == ""

@@ -15,11 +15,11 @@ from qa.data.labels import ANSWER, NO_ANSWER, WRONG_PASSAGE, training_features
 from qa.data.pipeline import training_pipeline
 from qa.data.tokenizers.words import SPECIAL_WORDS, UNKNOWN, WordTokenizer, split_words
 from qa.data.windows import cut_windows
-from qa.settings import ReaderSettings, TrainingSettings
+from qa.settings import SearchSettings, TrainingSettings
 from tests.materials import AWKWARD_TEXTS, TRAIN
 
 WORDS = WordTokenizer([*SPECIAL_WORDS, "oslo", "Bergen"])
-SMALL = ReaderSettings(context_len=20)
+SMALL = SearchSettings(context_len=20)
 NUMBERS = " ".join(f"w{number}" for number in range(300))
 
 
@@ -54,7 +54,7 @@ def test_windows_cover_each_passage_with_the_stated_overlap(seed):
 
 def test_a_step_larger_than_the_window_is_refused():
     with pytest.raises(InputError, match="window_overlap"):
-        ReaderSettings(window_overlap=-0.5)
+        SearchSettings(window_overlap=-0.5)
 
 
 def test_words_are_split_at_punctuation_but_numbers_stay_whole():
@@ -93,7 +93,7 @@ def test_answer_boundaries_are_distinct_and_keep_marks_with_their_letters(family
 def test_a_transformer_row_is_what_its_tokenizer_makes_of_the_pair(checkpoints):
     for folder in checkpoints.values():
         checkpoint, pair = HubCheckpoint(str(folder)), ("Where is it?", "It is [SEP] in the sea.")
-        batch = prepare([pair], tokenizer := checkpoint.tokenizer(), checkpoint.settings).batch(np.array([0]))
+        batch = prepare([pair], tokenizer := checkpoint.tokenizer(), checkpoint.settings.search).batch(np.array([0]))
         assert batch["token_ids"][batch["mask"]].tolist() == tokenizer.pieces.encode(*pair).ids
         assert tokenizer.separator not in batch["token_ids"][batch["passage_mask"]]
 
@@ -156,11 +156,11 @@ def test_examples_without_a_usable_answer_are_left_out(tmp_path, caplog):
 
 def test_the_papers_dropping_of_long_examples(tmp_path):
     examples = [example(NUMBERS, "w7"), example(NUMBERS + " more", "w7"), example("Oslo", "Oslo", "why " * 31)]
-    assert labelled(examples, tmp_path, ReaderSettings(), drop_long_examples=True).windows["pair"].tolist() == [0]
+    assert labelled(examples, tmp_path, SearchSettings(), drop_long_examples=True).windows["pair"].tolist() == [0]
 
 
 def test_wrong_passages_are_a_share_of_each_epoch(tmp_path):
-    features = labelled(TRAIN, tmp_path, ReaderSettings(), wrong_passages=0.1)
+    features = labelled(TRAIN, tmp_path, SearchSettings(), wrong_passages=0.1)
     rows = np.concatenate(TrainingBatches(features, TrainingSettings(wrong_passages=0.1)).epoch(0))
     assert np.bincount(features.windows["role"][rows])[[ANSWER, WRONG_PASSAGE]].tolist() == [120, 12]
 
@@ -179,17 +179,17 @@ def test_the_cache_is_keyed_by_content_and_settings(tmp_path):
         (TRAIN, SMALL, 1),
         (TRAIN, SMALL, 1),
         (TRAIN[1:], SMALL, 2),
-        (TRAIN, ReaderSettings(), 3),
+        (TRAIN, SearchSettings(), 3),
     ]:
         labelled(examples, tmp_path, settings)
         assert len(list(tmp_path.iterdir())) == files
     for path in tmp_path.iterdir():
         path.write_bytes(path.read_bytes()[:100])
-    assert len(labelled(TRAIN, tmp_path, ReaderSettings())) == len(TRAIN)
+    assert len(labelled(TRAIN, tmp_path, SearchSettings())) == len(TRAIN)
 
 
 def test_the_pipeline_batches_by_length_and_resumes_mid_epoch(tmp_path):
-    batches = TrainingBatches(labelled(TRAIN, tmp_path, ReaderSettings()), TrainingSettings(batch_size=16))
+    batches = TrainingBatches(labelled(TRAIN, tmp_path, SearchSettings()), TrainingSettings(batch_size=16))
     with training_pipeline(batches, 0, range(1), 1) as first, training_pipeline(batches, 10, range(1), 1) as later:
         whole, resumed = [next(first)[0] for _ in range(11)], next(later)[0]
     assert not list(first)

@@ -3,7 +3,7 @@
 import math
 import re
 
-from qa.decoding.answers import Candidates, Scoring, Span
+from qa.decoding.scoring import Candidates, Scoring, Span
 
 WORDS = re.findall(
     r"\w+", "amber birch cedar dune ember fjord grove heath inlet juniper kelp larch moss oak pine reed yew"

@@ -1,6 +1,6 @@
 import pytest
 
-from qa.decoding.answers import Span
+from qa.decoding.scoring import Span
 from qa.documents.extraction import Block, Document
 from qa.documents.passages import LONGEST, split
 

@@ -7,10 +7,11 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import qa
 from qa.core.errors import InputError
-from qa.decoding.answers import Scoring
+from qa.decoding.scoring import Scoring
 from qa.export import export
 from qa.export.saved_model import graph_tokenizer
 from qa.export.texts import Texts
+from qa.reading.keras_engine import KerasEngine
 from tests.materials import AWKWARD_TEXTS, PAIRS, TEXTS, finish, start_python
 
 CLIENT = """
@@ -45,15 +46,17 @@ def test_the_graph_tokenises_as_python_does(reader):
 )
 def test_a_fresh_process_gets_the_python_readers_answers(name, request, tmp_path):
     reader = request.getfixturevalue(name)
+    reader = qa.Reader(reader.settings, reader.tokenizer, KerasEngine(reader.network))
     doubts = sorted(found.doubt for found in reader.candidates(PAIRS))
-    scoring = Scoring(0.8, 0.3, threshold=(doubts[-4] + doubts[-5]) / 2)
-    reader = qa.Reader(reader.settings, reader.tokenizer, reader.network, scoring)
+    scoring = Scoring(0.8, 0.3, threshold=(doubts[-4] + doubts[-5]) / 2, no_answer_slope=0.5, no_answer_shift=1.0)
+    reader.scoring = scoring
     export(reader, tmp_path / "model")
 
     pairs = [
         *PAIRS,
         *((" What is it? ", text) for text in AWKWARD_TEXTS),
         ("Why? " * 99, " ".join(TEXTS)),
+        ("what is it", "Sick leave\nIf ill, see id.norvik.example or v2.3.1.\n\nThen rest."),
         ("", "x"),
         ("Why?", " "),
     ]

@@ -133,11 +133,15 @@ def test_gradient_of_a_traced_call_from_outside():
     assert_all_close(tape.gradient(loss, layer.trainable_weights), differentiate(layer)(sequences, mask)[2:])
 
 
-@pytest.mark.skipif(HAS_GPU, reason="cuDNN does not compile under XLA")
-def test_inside_a_function_compiled_as_a_whole():
-    layer = make_layer()
+@pytest.mark.parametrize("cell", CELLS)
+def test_inside_a_function_compiled_as_a_whole(cell, monkeypatch):
+    layer = make_layer(cell)
     batch = make_batch([4, 0, 2], 4)
     compiled = tf.function(differentiate(layer), jit_compile=True, autograph=False)
+    with monkeypatch.context() as patch:  # with a GPU, Keras's own layers would choose cuDNN, which XLA cannot compile
+        patch.setattr(tf.config, "list_logical_devices", lambda kind: [kind])
+        patch.setattr(CELLS[cell], "call", lambda *_, **__: pytest.fail("Keras's own recurrence was traced"))
+        compiled(*batch)
     assert_all_close(compiled(*batch), differentiate(layer)(*batch))
 
 

@@ -10,8 +10,8 @@ from qa.core.errors import InputError
 from qa.layers.masking import MASKED
 from qa.layers.recurrent import portable
 from qa.models.encoders import ENCODERS, Encoder, register_encoder
-from qa.models.word_network import INPUT_SHAPES, WordNetwork
-from qa.settings import ReaderSettings
+from qa.models.word_network import INPUT_SHAPES, WordNetwork, refuse_unused_cell
+from qa.settings import WordSettings
 from qa.settings.word_presets import WORD_PRESETS
 from tests.layers.checks import POLICIES, numpy, randomise, vectors
 
@@ -50,12 +50,13 @@ CROWDED = make_batch([PASSAGES[1], PASSAGES[0], []], [QUESTIONS[1], QUESTIONS[0]
 
 
 def preset(model, **changes):
-    values = ReaderSettings.pick(WORD_PRESETS.get(model, {"encoder": model, "decoder": "independent"}))
-    return ReaderSettings(**{"model": model, "vocabulary_size": len(WORDS) + 1, **values, **changes})
+    values = WordSettings.pick(WORD_PRESETS.get(model, {"encoder": model, "decoder": "independent"}))
+    return WordSettings(**{"vocabulary_size": len(WORDS) + 1, **values, **changes})
 
 
 def make(model, **changes):
     keras.utils.set_random_seed(0)
+    refuse_unused_cell(preset(model, **changes), preset(model).cell)
     network = WordNetwork(preset(model, **{"hidden_size": 4, "decoder_size": 3, "embedding_size": 5, **changes}))
     network.set_word_vectors(vectors(len(WORDS) + 1, network.settings.embedding_size))
     return network

@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import shutil
@@ -9,7 +10,8 @@ import regex
 
 import qa
 from qa.core.errors import InputError
-from qa.decoding.answers import Answer, Candidates, Scoring, Span
+from qa.decoding.answers import Answer
+from qa.decoding.scoring import Candidates, Scoring, Span
 from tests.materials import AWKWARD_TEXTS, PAIRS, TEXTS
 
 
@@ -17,10 +19,10 @@ def spans(answers):
     return [(answer.start, answer.end) for answer in answers]
 
 
-def test_answers_are_distinct_slices_of_the_users_text(reader):
+def test_answers_are_separate_slices_of_the_users_text(reader):
     for context in [*AWKWARD_TEXTS, "lone \ud800 surrogate"]:
         answers = reader.answer("What is it?", context, top_k=20)
-        assert len(set(spans(answers))) == len(answers) > 1
+        assert answers and all(one[1] <= other[0] for one, other in itertools.pairwise(sorted(spans(answers))))
         assert [answer.score for answer in answers] == sorted((answer.score for answer in answers), reverse=True)
         for answer in answers:
             assert context[answer.start : answer.end] == answer.text != "" and 0 <= answer.score <= 1
@@ -111,14 +113,21 @@ def test_int8_storage_is_smaller_and_close(transformer_reader, tmp_path):
     ("change", "message"),
     [
         (lambda manifest: manifest.update(format_version=99, settings=None), "format version 99"),
-        (lambda manifest: manifest["settings"].update(encoder="os.system"), "os.system"),
-        (lambda manifest: manifest["settings"].update(hidden_size=3), "do not fit"),
+        (lambda manifest: manifest["settings"]["network"].update(encoder="os.system"), "os.system"),
+        (lambda manifest: manifest["settings"]["network"].update(hidden_size=3), "do not fit"),
         (lambda manifest: manifest.update(weights="../weights.bin"), "lacks its weights"),
-        (lambda manifest: manifest.pop("scoring"), "damaged"),
+        (lambda manifest: manifest.pop("scoring"), "reader.json is damaged: it lacks the key 'scoring'"),
+        (
+            lambda manifest: manifest["settings"]["network"].pop("cell"),
+            "reader.json is damaged: it lacks the key 'cell'",
+        ),
+        (lambda manifest: manifest["settings"]["network"].update(char_cnn="false"), "damaged.*True or False"),
+        (lambda manifest: manifest["scoring"].update(slope="steep"), "damaged: slope must be a number"),
+        (lambda manifest: manifest["weight_paths"].popitem(), "damaged: it lists other weights"),
     ],
 )
-def test_a_changed_manifest_gets_a_clear_error(word_run, tmp_path, change, message):
-    folder = shutil.copytree(word_run / "best_checkpoint", tmp_path / "copy")
+def test_a_changed_manifest_gets_a_clear_error(word_reader, tmp_path, change, message):
+    word_reader.save(folder := tmp_path / "copy")
     change(manifest := json.loads((folder / "reader.json").read_text()))
     (folder / "reader.json").write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=message):
@@ -135,8 +144,11 @@ def test_damaged_weights_are_noticed(transformer_run, tmp_path):
 
 def test_an_ensemble_averages_probabilities_by_characters(word_reader, transformer_reader):
     members, pair = [word_reader, transformer_reader], ("What is it?", "water ice")
-    opinions = [{span[:2]: math.exp(span[2]) for span in each.candidates([pair], 20)[0].spans} for each in members]
-    (found,) = qa.Ensemble(members).candidates([pair], 20)
+    opinions = [
+        {span[:2]: math.exp(span[2]) for span in each.candidates([pair], 20, overlapping=True)[0].spans}
+        for each in members
+    ]
+    (found,) = qa.Ensemble(members).candidates([pair], 20, overlapping=True)
     assert {span[:2] for span in found.spans} == opinions[0].keys() | opinions[1].keys()
     for span in found.spans:
         assert math.exp(span.log_probability) == pytest.approx(sum(each.get(span[:2], 0) for each in opinions) / 2)

@@ -30,7 +30,7 @@ def store(archive):
     write_glove(Path("glove.txt"))
     write_checkpoint(Path("start"), "bert", head=False, layers=3)
     for name, settings in RUNS.items():
-        reader = qa.Reader.load(qa.train(name, max_steps=STEPS, batch_size=8, **paths, **settings))
+        reader = qa.Reader.load(qa.train(name, max_steps=STEPS, batch_size=8, **paths, **settings), precision="float32")
         best = [dataclasses.asdict(answers[0]) for answers in reader.answer_all(PAIRS[:4])]
         archive.writestr(f"{name}.answers.json", json.dumps({"pairs": PAIRS[:4], "best": best}))
         for pattern in ("flags.json", "metrics.jsonl", "checkpoints/*", "best_checkpoint/*"):

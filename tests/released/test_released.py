@@ -32,7 +32,9 @@ def run(request, tmp_path, monkeypatch):
 
 def test_a_stored_reader_answers_as_it_did(run):
     stored = json.loads(run.with_suffix(".answers.json").read_text())
-    found = qa.Reader.load(run / "best_checkpoint").answer_all([tuple(pair) for pair in stored["pairs"]])
+    found = qa.Reader.load(run / "best_checkpoint", precision="float32").answer_all(
+        [tuple(pair) for pair in stored["pairs"]]
+    )
     for answers, best in zip(found, stored["best"], strict=True):
         assert {name: getattr(answers[0], name) for name in best} == best | {
             "score": pytest.approx(best["score"], rel=1e-3)

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import qa
 from qa.checkpoints.run_files import read_metrics
 from qa.core.errors import InputError
-from tests.materials import DATA, PAIRS, assert_same_arrays, newest_checkpoint
+from tests.materials import DATA, PAIRS, assert_same_arrays, newest_checkpoint, write_checkpoint
 
 COATTENTION = {"model": "coattention", "hidden_size": 8, "decoder_size": 8}
 
@@ -19,9 +19,15 @@ def rows(run):
     return read_metrics(run / "metrics.jsonl")
 
 
-@pytest.mark.parametrize("name", ["word_run", "transformer_run"])
-def test_a_run_learns_and_fills_its_folder(name, request):
-    run = request.getfixturevalue(name)
+@pytest.mark.parametrize("kind", ["word", "transformer"])
+def test_a_run_learns_and_fills_its_folder(kind, glove, tmp_path):
+    if kind == "word":
+        settings = {"model": "rnet", "glove_path": glove, "hidden_size": 16, "decoder_size": 8, "context_len": 64}
+        settings |= {"batch_size": 32, "print_every": 20, "learning_rate": 0.01}
+    else:
+        start = write_checkpoint(tmp_path / "start", "bert", head=False, layers=3)
+        settings = {"model": "minilm", "init_from": start, "learning_rate": 0.003}
+    run = qa.train(tmp_path / "run", max_steps=60, **settings, **DATA).parent
     first, last = rows(run)[0], rows(run)[-1]
     assert last["step"] == 60 and last["loss"] < first["loss"] and last["train_f1"] > 0
     figures = {"loss", "examples_per_second", "gradient_norm", "learning_rate", "inversion_rate", "dev_f1", "train_em"}
@@ -74,13 +80,16 @@ def test_a_gpu_run_names_its_device(word_settings, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"hidden_size": 4}, {"cell": "lstm"}, {"model": "bidaf"}, {"seed": 3}, {"context_len": 50}]
+    "change", [{"hidden_size": 5}, {"cell": "lstm"}, {"model": "bidaf"}, {"seed": 3}, {"context_len": 50}]
 )
 def test_a_restart_with_a_contradicting_flag_changes_nothing(word_run, change):
-    before = {path: path.read_bytes() for path in word_run.rglob("*") if path.is_file()}
+    def contents():
+        return {path: data for path in word_run.rglob("*") if path.is_file() and (data := path.read_bytes())}
+
+    before = contents()
     with pytest.raises(InputError, match=f"--{next(iter(change))}"):
         qa.train(word_run, **change)
-    assert before == {path: path.read_bytes() for path in word_run.rglob("*") if path.is_file()}
+    assert before == contents()
 
 
 def test_a_restart_may_change_precision_and_dropout(word_settings, tmp_path):
@@ -97,7 +106,7 @@ def test_every_validation_has_a_checkpoint(word_settings, tmp_path):
 
 def test_a_restart_on_other_data_is_refused(word_run):
     with pytest.raises(InputError, match="examples differ"):
-        qa.train(word_run, train_path=DATA["dev_path"])
+        qa.train(word_run, train_path=DATA["dev_path"], dev_path=DATA["dev_path"])
 
 
 def test_a_worse_score_after_a_restart_keeps_the_best_reader_and_stops_early(word_settings, tmp_path):
@@ -127,7 +136,7 @@ def test_fine_tuning_keeps_ids_and_vectors_raises_the_cap_and_never_returns_wors
     tuned, scores = qa.Reader.load(best), [row["dev_f1"] for row in rows(tmp_path / "run")]
     assert rows(tmp_path / "run")[0]["step"] == 0
     assert json.loads((best / "reader.json").read_text())["validation"]["f1"] == max(scores)
-    assert tuned.settings.max_answer_len == 40 and tuned.tokenizer.words == word_reader.tokenizer.words
+    assert tuned.settings.search.max_answer_len == 40 and tuned.tokenizer.words == word_reader.tokenizer.words
     assert np.array_equal(tuned.network.non_trainable_weights[0], word_reader.network.non_trainable_weights[0])
 
 
@@ -138,8 +147,9 @@ def test_fine_tuning_refuses_another_architecture(word_run, tmp_path):
 
 def test_unanswerable_questions_are_learned_and_the_threshold_is_saved(glove, tmp_path):
     places = ["sea", "river", "moon", "city", "water", "ice"]
-    lines = [f"The {a} is large.,How big is the {b}?,{'large' * (a == b)}" for a in places for b in [a, *places]]
-    (data := tmp_path / "labels.csv").write_text("\n".join(["context,question,answer", *lines]))
+    pairs = enumerate((a, b) for a in places for b in [a, *places])
+    lines = [f"{n},The {a} is large.,How big is the {b}?,{'large' if a == b else 'NO ANSWER'}" for n, (a, b) in pairs]
+    (data := tmp_path / "labels.csv").write_text("\n".join(["id,context,question,answer", *lines]))
     settings = {"encoder": "convolutional", "decoder": "independent", "match_features": True, "hidden_size": 8}
     best = qa.train(tmp_path / "run", train_path=data, dev_path=data, glove_path=glove, learning_rate=0.02, **settings)
     reader = qa.Reader.load(best)

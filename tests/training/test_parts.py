@@ -9,14 +9,14 @@ from qa.core.errors import InputError
 from qa.data import Example, Label
 from qa.data.batches import TrainingBatches
 from qa.data.labels import training_features
-from qa.decoding.answers import Candidates, Span
-from qa.settings import ReaderSettings, TrainingSettings
+from qa.decoding.scoring import Candidates, Scoring, Span
+from qa.settings import SearchSettings, TrainingSettings, WordSettings
 from qa.training import teacher
 from qa.training.averaging import MovingAverage
 from qa.training.losses import inversion_rate, span_loss
 from qa.training.optimizers import Schedule, build_optimizer
 from qa.training.splits import hold_out
-from qa.training.validation import calibrate
+from qa.training.tuning import Outcomes, tune
 from qa.training.word_start import WordStart
 from tests.layers.checks import sigmoid, softmax, vectors
 from tests.materials import TRAIN
@@ -72,7 +72,8 @@ def test_calibration_recovers_a_known_curve():
     right = random.random(4000) < sigmoid(0.6 * odds + 1)
     examples = [Example("", "?", "x y", (Label("x" if each else "y", None),)) for each in right]
     found = [Candidates([Span(0, 1, math.log(sigmoid(each)))], 0.0) for each in odds]
-    assert calibrate(examples, found) == pytest.approx((0.6, 1), abs=0.1)
+    tuned = tune(Scoring(), [Outcomes.of(examples, found)])
+    assert (tuned.slope, tuned.shift) == pytest.approx((0.6, 1), abs=0.1)
 
 
 def test_holding_out_never_splits_a_document():
@@ -91,26 +92,26 @@ def test_one_small_document_is_not_the_whole_validation_set():
 def test_trained_words_come_first_and_keep_their_vectors(glove, tmp_path):
     training = TrainingSettings(glove_path=str(glove))
     frozen, common, everything = (
-        WordStart(ReaderSettings(trainable_embeddings=kind), training, TRAIN, tmp_path, False)
+        WordStart(WordSettings(trainable_embeddings=kind), training, TRAIN, tmp_path, False)
         for kind in ("none", "common", "all")
     )
     assert frozen.settings.tuned_words == 3 < common.settings.tuned_words < everything.settings.tuned_words
     assert common.words[3] == "?" and common.settings.embedding_size == 8
     assert np.array_equal(common.vectors[3], frozen.vectors[frozen.words.index("?")])
     with pytest.raises(InputError, match="--embedding_size=100"):
-        WordStart(ReaderSettings(), training, TRAIN, tmp_path, True)
+        WordStart(WordSettings(), training, TRAIN, tmp_path, True)
 
 
 def test_a_teachers_spans_reach_another_tokenizer_and_are_computed_once(
     transformer_reader, word_reader, tmp_path, monkeypatch
 ):
     examples, training = TRAIN[:6], TrainingSettings(teacher_weight=0.25)
-    features = training_features(examples, word_reader.tokenizer, ReaderSettings(), training, tmp_path)
+    features = training_features(examples, word_reader.tokenizer, SearchSettings(), training, tmp_path)
     monkeypatch.setattr(teacher, "SHARD", 4)
-    spans = teacher.teacher_targets(transformer_reader, examples, features, tmp_path)
+    spans = teacher.teacher_spans(transformer_reader, [examples], features, tmp_path)
     for row, example in enumerate(examples):
         best = transformer_reader.answer(example.question, example.context)[0]
-        first, last = spans["start"][row, 0], spans["end"][row, 0]
+        first, last = spans.start[row, 0], spans.end[row, 0]
         assert features.tokens["starts"][first] <= best.start < features.tokens["ends"][first]
         assert features.tokens["starts"][last] < best.end <= features.tokens["ends"][last]
 
@@ -118,13 +119,11 @@ def test_a_teachers_spans_reach_another_tokenizer_and_are_computed_once(
     soft = (taught["start_target"] - 0.75 * plain["start_target"]) / 0.25
     np.testing.assert_allclose(soft.sum(1), 1, atol=1e-5)
     assert (
-        soft[np.arange(6), spans["start"][:, 0] - features.windows["first"] + 1] >= spans["probability"][:, 0] - 1e-5
+        soft[np.arange(6), spans.start[:, 0] - features.windows["first"] + 1] >= spans.probability[:, 0] - 1e-5
     ).all()
 
-    monkeypatch.setattr(qa.Reader, "candidates", lambda *_: pytest.fail("asked again"))
-    assert np.array_equal(
-        teacher.teacher_targets(transformer_reader, examples, features, tmp_path)["end"], spans["end"]
-    )
+    monkeypatch.setattr(qa.Reader, "candidates", lambda *_, **__: pytest.fail("asked again"))
+    assert np.array_equal(teacher.teacher_spans(transformer_reader, [examples], features, tmp_path).end, spans.end)
 
 
 def test_a_run_with_a_teacher_learns_other_weights(word_settings, transformer_run, tmp_path):

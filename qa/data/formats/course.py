@@ -19,6 +19,12 @@ def course_prefix(path: Path) -> Path | None:
         return path if not path.exists() and _file(path, ".context").exists() else None
 
 
+def course_files(path: Path) -> list[Path]:
+    """The files that are read together when `path` is named; none if it is in another layout."""
+    prefix = course_prefix(path)
+    return [_file(prefix, each) for each in EXTENSIONS] if prefix else []
+
+
 def read_course(prefix: Path, encoding: str | None) -> Iterator[tuple[str, dict[str, object]]]:
     """The place and fields of each question. With no file of spans, the questions are unlabelled."""
     paths = [_file(prefix, each) for each in EXTENSIONS]

@@ -3,19 +3,21 @@
 import abc
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 import regex
 
-from qa.data.boundaries import boundaries
-from qa.data.windows import Array, Arrays, cut_windows, place
-from qa.settings import ReaderSettings
+from qa.core.arrays import Array, ArrayLibrary
+from qa.data.boundaries import boundaries, with_limits
+from qa.data.types import Batch, NetworkInputs, Tokens, Windows
+from qa.data.windows import cut_windows, place
+from qa.settings import SearchSettings
 
 MARKED_LETTER = regex.compile(r"\S\p{M}+")
-Unique = Callable[
-    [Array], tuple[Array, Array]
-]  # a vector -> where each distinct value is, and the number of each value
+# From a vector: where each distinct value is, and the number of each value.
+Unique = Callable[[Array], tuple[Array, Array]]
+Item = TypeVar("Item")
 
 
 class Tokenizer(abc.ABC):
@@ -24,7 +26,7 @@ class Tokenizer(abc.ABC):
     pad_to: ClassVar[int]  # rows are padded to a multiple of this, which keeps the shapes few
 
     @abc.abstractmethod
-    def tokenize(self, texts: Sequence[str]) -> Arrays:
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
         """Return the tokens of all texts, end to end, as `join_tokens` does."""
 
     @abc.abstractmethod
@@ -39,51 +41,62 @@ class Tokenizer(abc.ABC):
         """Positions in a row before and after the passage. Position 0 always stands for "no answer here"."""
 
     @abc.abstractmethod
-    def room(self, settings: ReaderSettings, question_counts: Array) -> Array:
+    def room(self, settings: SearchSettings, question_counts: Array) -> Array:
         """Passage tokens that fit a window."""
 
     @abc.abstractmethod
-    def question_limit(self, settings: ReaderSettings) -> int:
+    def question_limit(self, settings: SearchSettings) -> int:
         """The most tokens kept of a question."""
 
     @abc.abstractmethod
-    def network_inputs(self, xp: Any, tokens: Arrays, windows: Arrays, token: Array, passage_mask: Array) -> Arrays:
+    def network_inputs(
+        self, xp: ArrayLibrary, tokens: Tokens, windows: Windows, token: Array, passage_mask: Array
+    ) -> NetworkInputs:
         """The arrays that this kind of network reads."""
 
-    def compact(self, xp: Any, batch: Arrays, unique: Unique) -> Arrays:
+    def compact(self, xp: ArrayLibrary, batch: Batch, unique: Unique) -> Batch:
         """Remove repeated work from a batch."""
         return batch
 
-    def windows(self, xp: Any, settings: ReaderSettings, tokens: Arrays, questions: Array, contexts: Array) -> Arrays:
+    def windows(
+        self, xp: ArrayLibrary, settings: SearchSettings, tokens: Tokens, questions: Array, contexts: Array
+    ) -> Windows:
         """Cut windows for pairs of texts, given by their numbers in `tokens`."""
         first, count = tokens["text_first"], tokens["text_count"]
         question_counts = xp.minimum(xp.take(count, questions), self.question_limit(settings))
         lengths = xp.where(question_counts > 0, xp.take(count, contexts), 0)
-        overlap = round(settings.window_overlap * settings.context_len)
         rooms = self.room(settings, question_counts)
-        pair, offset, counts = cut_windows(xp, lengths, rooms, overlap)
+        pair, offset, counts = cut_windows(xp, lengths, rooms, settings.overlap)
         return {
             "pair": pair,
             "first": xp.take(first, xp.take(contexts, pair)) + offset,
             "count": counts,
             "question_first": xp.take(first, xp.take(questions, pair)),
             "question_count": xp.take(question_counts, pair),
+            "margin_before": xp.where(offset > 0, settings.margin, 0),
+            "margin_after": xp.where(offset + counts < xp.take(lengths, pair), settings.margin, 0),
         }
 
-    def row_lengths(self, windows: Arrays) -> Array:
+    def row_lengths(self, windows: Windows) -> Array:
         before, after = self.frame(windows["question_count"])
         return before + windows["count"] + after
 
-    def batch(self, xp: Any, tokens: Arrays, windows: Arrays, pad_to: int = 0) -> Arrays:
+    def batch(self, xp: ArrayLibrary, tokens: Tokens, windows: Windows, pad_to: int = 0) -> Batch:
         """Lay windows out as padded rows. `token` maps each passage position back to `tokens`."""
         width = round_up(xp.max(self.row_lengths(windows)), pad_to or self.pad_to)
         before, _ = self.frame(windows["question_count"])
         token, passage_mask = place(xp, windows["first"], windows["count"], before, width)  # (rows, width)
+        first, end = (
+            windows["first"] + windows["margin_before"],
+            windows["first"] + windows["count"] - windows["margin_after"],
+        )
+        inner = passage_mask & (first[:, None] <= token) & (token < end[:, None])
         return {
             "token": token,
             "passage_mask": passage_mask,
-            "can_start": passage_mask & xp.take(tokens["can_start"], token),
-            "can_end": passage_mask & xp.take(tokens["can_end"], token),
+            "can_start": inner & xp.take(tokens["can_start"], token),
+            "can_end": inner & xp.take(tokens["can_end"], token),
+            "paragraph": xp.take(tokens["paragraph"], token),
             **self.network_inputs(xp, tokens, windows, token, passage_mask),
         }
 
@@ -97,12 +110,10 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
-def join_tokens(texts: Sequence[str], split: Iterable[tuple[Sequence[int], Sequence[tuple[int, int]]]]) -> Arrays:
-    """Join the ids and character spans of each text into flat arrays.
-
-    Returns:
-        Per token: `ids`, `starts`, `ends`, `can_start` and `can_end`. Per text: `text_first` and `text_count`.
-    """
+def join_tokens(
+    texts: Sequence[str], split: Iterable[tuple[Sequence[int], Sequence[tuple[int, int]]]], pieces: bool
+) -> Tokens:
+    """Join the ids and character spans of each text into flat arrays. `pieces` says that tokens are parts of words."""
     all_ids, all_spans = [np.zeros(0, np.int32)], [np.zeros((0, 2), np.int32)]
     for text, (ids, offsets) in zip(texts, split, strict=True):
         spans = np.fromiter(itertools.chain.from_iterable(offsets), np.int32).reshape(-1, 2)
@@ -110,14 +121,18 @@ def join_tokens(texts: Sequence[str], split: Iterable[tuple[Sequence[int], Seque
         all_spans.append(spans if text.isascii() else _widen_over_marks(text, spans))
     counts = np.array([len(ids) for ids in all_ids[1:]], np.int32)
     starts, ends = np.concatenate(all_spans).T.copy()
-    return {
+    can_start, can_end = boundaries(np, starts, ends, np.repeat(np.arange(len(counts), dtype=np.int32), counts))
+    tokens: Tokens = {
         "ids": np.concatenate(all_ids),
         "starts": starts,
         "ends": ends,
-        **boundaries(np, starts, ends, np.repeat(np.arange(len(counts), dtype=np.int32), counts)),
+        "can_start": can_start,
+        "can_end": can_end,
         "text_first": np.cumsum(counts, dtype=np.int32) - counts,
         "text_count": counts,
     }
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), "<i4")
+    return with_limits(np, tokens, codes, np.array(list(map(len, texts)), np.int32), pieces)
 
 
 def _widen_over_marks(text: str, spans: np.ndarray) -> np.ndarray:
@@ -130,5 +145,5 @@ def _widen_over_marks(text: str, spans: np.ndarray) -> np.ndarray:
     return spans
 
 
-def chunks(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[first : first + size] for first in range(0, len(items), size))

@@ -1,16 +1,16 @@
 """The word pieces of a pretrained transformer."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
 import tokenizers
 
+from qa.core.arrays import Array, ArrayLibrary
 from qa.core.errors import InputError
-from qa.data.boundaries import keep_words_whole
 from qa.data.tokenizers.tokenizer import Tokenizer, chunks, encodable, join_tokens
-from qa.data.windows import Array, Arrays, place
-from qa.settings import ReaderSettings
+from qa.data.types import NetworkInputs, Tokens, Windows
+from qa.data.windows import place
+from qa.settings import SearchSettings
 
 
 class SubwordTokenizer(Tokenizer):
@@ -28,6 +28,9 @@ class SubwordTokenizer(Tokenizer):
             raise InputError("The checkpoint's tokenizer does not say how to join a question and a passage.")
         self.opening, self.separator, self.middle_marks = marks[0], marks[-1], len(marks) - 2
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return self.from_json, (self.to_json(),)  # the library's own pickle forgets `encode_special_tokens`
+
     def to_json(self) -> str:
         return self.pieces.to_str()
 
@@ -35,27 +38,27 @@ class SubwordTokenizer(Tokenizer):
     def from_json(cls, text: str) -> Self:
         return cls(tokenizers.Tokenizer.from_str(text))
 
-    def tokenize(self, texts: Sequence[str]) -> Arrays:
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
         encodings = (
             encoding
             for chunk in chunks(texts, 256)
             for encoding in self.pieces.encode_batch(list(map(encodable, chunk)), add_special_tokens=False)
         )
-        tokens = join_tokens(texts, ((encoding.ids, encoding.offsets) for encoding in encodings))
-        codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), "<i4")
-        return keep_words_whole(np, tokens, codes, np.array(list(map(len, texts)), int))
+        return join_tokens(texts, ((encoding.ids, encoding.offsets) for encoding in encodings), pieces=True)
 
     def frame(self, question_counts: Array) -> tuple[Array, int]:
         return 1 + question_counts + self.middle_marks, 1
 
-    def room(self, settings: ReaderSettings, question_counts: Array) -> Array:
+    def room(self, settings: SearchSettings, question_counts: Array) -> Array:
         before, after = self.frame(question_counts)
         return settings.context_len - before - after
 
-    def question_limit(self, settings: ReaderSettings) -> int:
+    def question_limit(self, settings: SearchSettings) -> int:
         return min(settings.question_len, settings.context_len // 4)
 
-    def network_inputs(self, xp: Any, tokens: Arrays, windows: Arrays, token: Array, passage_mask: Array) -> Arrays:
+    def network_inputs(
+        self, xp: ArrayLibrary, tokens: Tokens, windows: Windows, token: Array, passage_mask: Array
+    ) -> NetworkInputs:
         counts, width = windows["question_count"], xp.shape(token)[1]
         question, question_mask = place(xp, windows["question_first"], counts, xp.ones_like(counts), width)
         position = xp.arange(width)[None, :]

@@ -5,13 +5,18 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from qa.core.arrays import Array, ArrayLibrary, indices
 from qa.data.tokenizers.tokenizer import Tokenizer, Unique, encodable, join_tokens, round_up
-from qa.data.windows import Array, Arrays, place
-from qa.settings import ReaderSettings
+from qa.data.types import Batch, NetworkInputs, Tokens, Windows, WordTables
+from qa.data.windows import place
+from qa.settings import SearchSettings
+
+if TYPE_CHECKING:
+    from nltk.tokenize import RegexpTokenizer
 
 # The classes are spelled out so that Python and RE2, which the exported graph uses, read the pattern alike.
 _BLANK = r"\x00-\x20\x7f-\xa0" "\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
@@ -28,7 +33,7 @@ STEM_LENGTH = 5
 
 
 @functools.cache
-def _splitter() -> Any:
+def _splitter() -> "RegexpTokenizer":
     from nltk.tokenize import RegexpTokenizer  # slow to import, and transformers do without it
 
     return RegexpTokenizer(WORD_PATTERN)
@@ -58,7 +63,7 @@ class WordTokenizer(Tokenizer):
     def from_json(cls, text: str) -> Self:
         return cls(json.loads(text))
 
-    def tokenize(self, texts: Sequence[str]) -> Arrays:
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
         seen: dict[str, int] = defaultdict(count(len(SPECIAL_WORDS)).__next__)
 
         def split() -> Iterator[tuple[list[int], list[tuple[int, int]]]]:
@@ -66,10 +71,10 @@ class WordTokenizer(Tokenizer):
                 spans = list(_splitter().span_tokenize(text))
                 yield [seen[text[start:end]] for start, end in spans], spans
 
-        tokens = join_tokens(texts, split())
-        return tokens | self._describe(list(seen))
+        tokens = join_tokens(texts, split(), pieces=False)
+        return {**tokens, **self._describe(list(seen))}
 
-    def _describe(self, words: list[str]) -> Arrays:
+    def _describe(self, words: list[str]) -> WordTables:
         lowered = [word.lower() for word in words]
         ids = [self.ids.get(word) or self.ids.get(lower, UNKNOWN) for word, lower in zip(words, lowered, strict=True)]
         spellings = np.array([b""] * len(SPECIAL_WORDS) + [word.encode() for word in words], f"S{WORD_BYTES}")
@@ -84,24 +89,28 @@ class WordTokenizer(Tokenizer):
     def frame(self, question_counts: Array) -> tuple[Array, int]:
         return question_counts * 0 + 1, 0
 
-    def room(self, settings: ReaderSettings, question_counts: Array) -> Array:
+    def room(self, settings: SearchSettings, question_counts: Array) -> Array:
         return question_counts * 0 + settings.context_len
 
-    def question_limit(self, settings: ReaderSettings) -> int:
+    def question_limit(self, settings: SearchSettings) -> int:
         return settings.question_len
 
-    def network_inputs(self, xp: Any, tokens: Arrays, windows: Arrays, token: Array, passage_mask: Array) -> Arrays:
+    def network_inputs(
+        self, xp: ArrayLibrary, tokens: Tokens, windows: Windows, token: Array, passage_mask: Array
+    ) -> NetworkInputs:
         counts = windows["question_count"]
         question, question_mask = place(xp, windows["question_first"], counts, counts * 0, round_up(xp.max(counts), 8))
         at_start = xp.cumsum(xp.ones_like(token), axis=1) == 1
         return {
             "context": xp.where(passage_mask, xp.take(tokens["ids"], token), xp.where(at_start, NO_ANSWER, PADDING)),
-            "context_row": xp.cumsum(xp.ones_like(counts)) - 1,
+            "context_row": indices(xp, counts),
             "question": xp.where(question_mask, xp.take(tokens["ids"], question), PADDING),
-            **{name: table for name, table in tokens.items() if name.startswith("word_")},
+            "word_ids": tokens["word_ids"],
+            "word_chars": tokens["word_chars"],
+            "word_forms": tokens["word_forms"],
         }
 
-    def compact(self, xp: Any, batch: Arrays, unique: Unique) -> Arrays:
+    def compact(self, xp: ArrayLibrary, batch: Batch, unique: Unique) -> Batch:
         """Keep each passage once, and only the words that the batch uses."""
         distinct, context_row = unique(batch["token"][:, 1])
         context, question = xp.take(batch["context"], distinct, axis=0), batch["question"]
@@ -113,5 +122,7 @@ class WordTokenizer(Tokenizer):
             "context": xp.reshape(rows[1 : 1 + xp.size(context)], xp.shape(context)),
             "context_row": context_row,
             "question": xp.reshape(rows[1 + xp.size(context) :], xp.shape(question)),
-            **{name: xp.take(table, used, axis=0) for name, table in batch.items() if name.startswith("word_")},
+            "word_ids": xp.take(batch["word_ids"], used, axis=0),
+            "word_chars": xp.take(batch["word_chars"], used, axis=0),
+            "word_forms": xp.take(batch["word_forms"], used, axis=0),
         }

@@ -46,7 +46,7 @@ def extract_bytes(data: bytes, name: str, encoding: str | None = None) -> Docume
     """As `extract`, for a file's bytes. The content decides the format, and `name` only where the content cannot."""
     _check_size(len(data), name)
     if data.startswith(text_files.GZIP_MAGIC):
-        data = text_files._unpack(data, name)
+        data = text_files.unpack_gzip(data, name)
         _check_size(len(data), name)
     try:
         return _read(data, name, encoding)

@@ -41,12 +41,16 @@ def gelu(inputs: Tensor) -> Tensor:
     return 0.5 * inputs * (1.0 + ops.erf(inputs * 0.7071067811865476))
 
 
+def normalize(inputs: Tensor, gamma: Tensor, beta: Tensor, epsilon: Tensor) -> Tensor:
+    """Layer normalisation of float32 inputs."""
+    centred = inputs - ops.mean(inputs, axis=-1, keepdims=True)
+    return centred * ops.rsqrt(ops.mean(ops.square(centred), axis=-1, keepdims=True) + epsilon) * gamma + beta
+
+
 def add_and_normalize(update: Tensor, residual: Tensor, gamma: Tensor, beta: Tensor, epsilon: Tensor) -> Tensor:
     """Layer normalisation of a sum, in float32."""
     total = ops.cast(update, "float32") + ops.cast(residual, "float32")
-    centred = total - ops.mean(total, axis=-1, keepdims=True)
-    scale = ops.rsqrt(ops.mean(ops.square(centred), axis=-1, keepdims=True) + epsilon)
-    return ops.cast(centred * scale * gamma + beta, update.dtype)
+    return ops.cast(normalize(total, gamma, beta, epsilon), update.dtype)
 
 
 @functools.cache

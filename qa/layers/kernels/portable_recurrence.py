@@ -7,10 +7,22 @@ from qa.layers.kernels.cpu_cells import CELLS, Tensors, Weights
 
 def run(cell: str, sequences: tf.Tensor, weights: Weights) -> tf.Tensor:
     """Maps float32 [B, T, D] to [B, T, U], from the first step to the last and with no mask."""
-    inputs = tf.transpose(sequences, [1, 0, 2])  # [T, B, D]
-    zeros = tf.zeros([tf.shape(sequences)[0], weights.recurrent_kernel.shape[0]])  # [B, U]
-    outputs = _block_lstm(inputs, zeros, weights) if cell == "lstm" else _loop(cell, inputs, zeros, weights)
-    return tf.transpose(outputs, [1, 0, 2])
+    if cell != "lstm":
+        return run_in_a_loop(cell, sequences, weights)
+    return _swap(_block_lstm(_swap(sequences), _first_state(sequences, weights), weights))
+
+
+def run_in_a_loop(cell: str, sequences: tf.Tensor, weights: Weights) -> tf.Tensor:
+    """The same without TensorFlow's LSTM operation, so that XLA can compile it."""
+    return _swap(_loop(cell, _swap(sequences), _first_state(sequences, weights), weights))
+
+
+def _swap(sequences: tf.Tensor) -> tf.Tensor:
+    return tf.transpose(sequences, [1, 0, 2])  # between [B, T, D] and [T, B, D]
+
+
+def _first_state(sequences: tf.Tensor, weights: Weights) -> tf.Tensor:
+    return tf.zeros([tf.shape(sequences)[0], weights.recurrent_kernel.shape[0]])  # [B, U]
 
 
 def _block_lstm(inputs: tf.Tensor, zeros: tf.Tensor, weights: Weights) -> tf.Tensor:

@@ -8,7 +8,7 @@ from qa.layers.masking import Tensor
 from qa.models.embedder import BATCH_NORM_MOMENTUM
 from qa.models.encoders.encoder import Encoder, Texts
 from qa.models.encoders.registry import register_encoder
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 
 @register_encoder("attention")
@@ -18,7 +18,7 @@ class AttentionEncoder(Encoder):
     options = ("cell", "match_features", "learned_attention", "batch_norm")
     activation = "linear"
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
         self.rnn = self.recurrent("rnn")
         self.attention = DotProductAttention(settings.learned_attention, return_attention=True, name="attention")

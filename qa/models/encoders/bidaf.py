@@ -4,7 +4,7 @@ from qa.layers import BiAttention
 from qa.layers.masking import Tensor
 from qa.models.encoders.encoder import Encoder, Texts
 from qa.models.encoders.registry import register_encoder
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 
 @register_encoder("bidaf")
@@ -17,7 +17,7 @@ class BidafEncoder(Encoder):
     options = ("cell", "match_features")
     projection = "linear"
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
         self.rnn = self.recurrent("rnn")
         self.attention = BiAttention(return_attention=True, name="attention")

@@ -6,7 +6,7 @@ from qa.layers import Coattention
 from qa.layers.masking import Tensor
 from qa.models.encoders.encoder import Encoder, Texts
 from qa.models.encoders.registry import register_encoder
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 # Normalised vectors make the affinities start as SHARPNESS times a cosine. A word meets itself at a cosine near 1, so
 # from the first step a word that the other text holds outscores the sentinel, and most others do not.
@@ -25,7 +25,7 @@ class CoattentionEncoder(Encoder):
     projection = "tanh"
     drops_words = False  # that would lower the cosines in training alone, and so mislead the sentinel
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
         self.rnn = self.recurrent("rnn", bidirectional=False)
         self.norm = keras.layers.LayerNormalization(name="norm")

@@ -7,7 +7,7 @@ from qa.layers import AttentionPooling, ConvolutionBlock, DotProductAttention
 from qa.layers.masking import Tensor
 from qa.models.encoders.encoder import MATCH_SCALE, Encoder, Texts
 from qa.models.encoders.registry import register_encoder
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 READING_DILATIONS = (1, 2)
 MODELLING_DILATIONS = (1, 2, 4, 8, 1)  # 16 words to each side
@@ -20,7 +20,7 @@ class ConvolutionalEncoder(Encoder):
     options = ("match_features", "learned_attention")
     projection = "linear"
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
         size = settings.hidden_size
         self.reading = _blocks("reading", READING_DILATIONS)

@@ -8,7 +8,7 @@ from keras import ops
 from qa.layers import Recurrent
 from qa.layers.masking import Tensor
 from qa.layers.sequences import sequence_dropout
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 MATCH_SCALE = 3.0  # three features among hundreds would otherwise take long to be noticed
 
@@ -59,7 +59,7 @@ class Encoder(keras.layers.Layer):
     projection: ClassVar[str | None] = None
     drops_words: ClassVar[bool] = True
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(name="encoder")
         self.settings = settings
         self.dropout = sequence_dropout(settings.dropout, settings.variational_dropout, name="dropout")

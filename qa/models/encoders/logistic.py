@@ -9,7 +9,7 @@ from qa.layers.sequences import shift, zero_padding
 from qa.layers.word_shapes import SHAPES
 from qa.models.encoders.encoder import Encoder, Texts
 from qa.models.encoders.registry import register_encoder
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 
 @register_encoder("logistic")
@@ -24,7 +24,7 @@ class LogisticEncoder(Encoder):
 
     options = ("match_features",)
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
         self.shapes = WordShapes(name="shapes")
         self.windows = WindowCounts(name="windows")

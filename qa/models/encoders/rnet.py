@@ -7,7 +7,7 @@ from qa.layers import AttentionPooling, DotProductAttention, SelfMatching
 from qa.layers.masking import Tensor
 from qa.models.encoders.encoder import Encoder, Texts
 from qa.models.encoders.registry import register_encoder
-from qa.settings import ReaderSettings
+from qa.settings import WordSettings
 
 
 @register_encoder("rnet")
@@ -22,7 +22,7 @@ class RnetEncoder(Encoder):
     options = ("cell", "match_features", "learned_attention", "self_matching")
     projection = "linear"
 
-    def __init__(self, settings: ReaderSettings) -> None:
+    def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
         size = settings.hidden_size
         self.alignment_keys = keras.layers.Dense(size, activation="relu", name="alignment_keys")

@@ -1,0 +1,21 @@
+"""What every kind of checkpoint offers."""
+
+from typing import Protocol
+
+from qa.core.arrays import Arrays
+from qa.data.tokenizers.tokenizer import Tokenizer
+from qa.decoding.scoring import Scoring
+from qa.settings import ReaderSettings
+
+
+class Checkpoint(Protocol):
+    """Settings, a tokenizer and named arrays. Either can start a reader or a run."""
+
+    settings: ReaderSettings
+    scoring: Scoring
+    has_head: bool  # it already answers questions
+
+    def tokenizer(self) -> Tokenizer: ...
+
+    def arrays(self) -> Arrays:
+        """The weights by their paths in the network. Large matrices may be int8; see `quantization`."""
