@@ -9,6 +9,7 @@ from absl.flags import FlagValues
 
 from qa.cli.readers import load_reader, require_extra
 from qa.core.errors import InputError
+from qa.documents import Documents
 
 
 def serve(flags: FlagValues) -> None:
@@ -17,7 +18,6 @@ def serve(flags: FlagValues) -> None:
     import uvicorn
 
     from qa.server.app import create_app
-    from qa.server.following import ServedDocuments
     from qa.server.guards import check_exposure, in_url
 
     token = os.environ.get("SPANQA_TOKEN", "").strip() or None
@@ -30,7 +30,9 @@ def serve(flags: FlagValues) -> None:
         reader.answer("What is this?", "This is a warm-up.")  # so that the first client waits no longer than the rest
         documents = None
         if flags.context_path:
-            documents = ServedDocuments(flags.context_path, reader, encoding=flags.encoding, progress=True)
+            documents = Documents(
+                flags.context_path, reader, encoding=flags.encoding, progress=True, auto_refresh=False
+            )
         app = create_app(reader, documents, host=flags.host, token=token)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False, ws="none"))
 

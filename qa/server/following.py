@@ -6,20 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from qa.documents.collection import Documents, _State
-
 logger = logging.getLogger(__name__)
 PAUSE_SECONDS = 2.0
 LONGEST_PAUSE_SECONDS = 60.0
 PAUSE_FACTOR = 20  # looking through a large folder takes a twentieth of a core
 STOP_SECONDS = 5.0  # a refresh that takes longer is left unfinished; the index survives that
-
-
-class ServedDocuments(Documents):
-    """Documents that look at their files only in `refresh`, so that no request waits for a new file to be indexed."""
-
-    def _current(self) -> _State:
-        return self._state
 
 
 @contextmanager

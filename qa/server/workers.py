@@ -1,16 +1,16 @@
 """The threads that answer, and the bounded queue in front of them."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from fastapi import HTTPException, Request, Response
 
+from qa.core.frameworks import cores
 from qa.server.guards import CLIENT_LEFT
 
-THREADS = (os.cpu_count() or 1) + 2  # the spare ones keep the cores busy, and let short requests pass a long one
+THREADS = cores() + 2  # the spare ones keep the cores busy, and let short requests pass a long one
 WAITING = 64
 
 

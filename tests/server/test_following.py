@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
+from qa.documents import Documents, collection
 from qa.server import following
-from qa.server.following import ServedDocuments
 from tests.documents.fakes import NumberReader
 from tests.server.fakes import JSON, wait_until
 
@@ -28,7 +28,7 @@ def best(client, question):
 
 
 def test_added_changed_and_deleted_files_are_followed(serve, folder):
-    client = serve(ServedDocuments(folder, NumberReader()))
+    client = serve(Documents(folder, NumberReader(), auto_refresh=False))
     assert best(client, "vacation days \ud83d") == ("27", "hr/leave.txt")
     (folder / "hr" / "leave.txt").write_text("Vacation lasts 300 days.")
     wait_until(lambda: best(client, "vacation days") == ("300", "hr/leave.txt"))
@@ -39,25 +39,17 @@ def test_added_changed_and_deleted_files_are_followed(serve, folder):
     assert best(client, "parking costs") == ("", None)
 
 
-def test_asking_never_indexes(folder, monkeypatch):
-    monkeypatch.setattr("qa.documents.collection.REST_FACTOR", 0)
-    documents = ServedDocuments(folder, NumberReader())
-    (folder / "parking.txt").write_text("Parking costs 5 euros.")
-    documents.ask("parking costs")
-    assert documents.files == ["hr/leave.txt"]
-
-
-def test_requests_are_answered_during_a_refresh(serve, folder):
+def test_requests_are_answered_during_a_refresh(serve, folder, monkeypatch):
     indexing, finish = threading.Event(), threading.Event()
-    documents = ServedDocuments(folder, NumberReader())
-    extract = documents._extract
+    documents = Documents(folder, NumberReader(), auto_refresh=False)
+    extract = collection.extract
 
-    def slow_extract(file):
+    def slow_extract(*arguments):
         indexing.set()
         finish.wait(120)
-        return extract(file)
+        return extract(*arguments)
 
-    documents._extract = slow_extract
+    monkeypatch.setattr(collection, "extract", slow_extract)
     client = serve(documents)
     (folder / "parking.txt").write_text("Parking costs 5 euros.")
     try:
