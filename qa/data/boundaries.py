@@ -128,9 +128,10 @@ def _paragraphs(characters: Characters) -> Array:
     blank_line_end = line_end & (last_visible < 0)
 
     paragraph = characters.stretches(characters.previous_is(blank_line_end))
-    is_short = place + characters.most_in_stretch(-place, paragraph) <= LONGEST_HEADING
+    is_first = line == -characters.most_in_stretch(-line, paragraph)
+    is_short = place + characters.most_in_stretch(-place, line) <= LONGEST_HEADING
     ends_openly = characters.at(characters.are(HEADING_END), xp.maximum(last_visible, 0))
-    heading_end = line_end & is_short & ends_openly & characters.next_is(characters.are(UPPER))
+    heading_end = line_end & is_first & is_short & ends_openly & characters.next_is(characters.are(UPPER))
     return characters.stretches(characters.previous_is(blank_line_end | heading_end))
 
 

@@ -77,7 +77,21 @@ def test_a_fresh_process_gets_the_python_readers_answers(name, request, tmp_path
     assert not any(each.attr["_XlaMustCompile"].b for each in (*nodes, *graph.library.function))
 
 
-def test_a_folder_of_other_files_is_not_overwritten(word_reader, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+@pytest.mark.parametrize("name", ["notes.txt", "assets/thesis.docx", "variables/variables.index", "saved_model.pb"])
+def test_a_folder_of_other_files_is_not_overwritten(word_reader, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match="other than a SavedModel"):
         export(word_reader, tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_only_an_earlier_export_with_nothing_added_is_replaced(word_reader, tmp_path):
+    tf.saved_model.save(tf.Module(), tmp_path / "theirs")
+    for _ in range(2):
+        export(word_reader, tmp_path / "ours")
+    (tmp_path / "ours" / "assets" / "thesis.docx").write_text("mine")
+    for name in ("theirs", "ours"):
+        with pytest.raises(InputError, match="other than a SavedModel"):
+            export(word_reader, tmp_path / name)

@@ -171,3 +171,21 @@ def test_an_answer_shows_itself_as_text_in_its_sentence():
     answer = Answer("Verne", 22, 27, 0.5, context)
     assert answer.sentence() == ("Then <b>J. ", "</b> wrote it.")
     assert "&lt;b&gt;J. <mark>Verne</mark>&lt;/b&gt;" in answer._repr_html_()
+
+
+def test_a_reader_is_loaded_with_a_threshold_and_a_lowest_score(transformer_run):
+    for options in ({"no_answer_threshold": -99}, {"min_score": 1}):
+        answers = qa.Reader.load(transformer_run, **options).answer(*PAIRS[0])
+        assert answers[0].text == "" and answers.closest == qa.Reader.load(transformer_run).answer(*PAIRS[0])[0]
+    assert qa.Reader.load(transformer_run, min_score=1).answer(*PAIRS[0], min_score=0)[0].text
+    with pytest.raises(InputError, match="no_answer_threshold must be a number"):
+        qa.Reader.load(transformer_run, no_answer_threshold=math.nan)
+
+
+def test_a_format_1_manifest_becomes_one_with_its_cuts_and_weight_paths(transformer_run, tmp_path):
+    qa.Reader.load(transformer_run).save(tmp_path)
+    manifest = json.loads((tmp_path / "reader.json").read_text())
+    network = manifest["settings"]["network"]
+    assert manifest["format_version"] == 2 and "cell" not in network
+    assert [tuple(cut.values()) for cut in network["cuts"]] == [(1, 0.62, 10), (2, 0.48, 12), (3, 0.4, 16)]
+    assert manifest["weight_paths"]["transformer/cut2/head/kernel"] == [network["hidden_size"], 1]

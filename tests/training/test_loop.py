@@ -4,13 +4,17 @@ import shutil
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import qa
 from qa.checkpoints.run_files import read_metrics
 from qa.core.errors import InputError
-from tests.materials import DATA, PAIRS, assert_same_arrays, newest_checkpoint, write_checkpoint
+from qa.decoding.scoring import Scoring
+from qa.evaluation.answering import evaluate_candidates
+from qa.training.tuning import Outcomes, tune
+from tests.materials import DATA, DEV, PAIRS, assert_same_arrays, newest_checkpoint, write_checkpoint
 
 COATTENTION = {"model": "coattention", "hidden_size": 8, "decoder_size": 8}
 
@@ -155,3 +159,31 @@ def test_unanswerable_questions_are_learned_and_the_threshold_is_saved(glove, tm
     reader = qa.Reader.load(best)
     assert math.isfinite(reader.scoring.threshold)
     assert [reader.answer(f"How big is the {b}?", "The sea is large.")[0].text for b in places[:2]] == ["large", ""]
+
+
+def test_the_saved_reader_is_the_moving_average_and_is_calibrated(word_settings, tmp_path):
+    reader = qa.Reader.load(qa.train(tmp_path, max_steps=2, save_every=1, keep=0, ema_decay=0.9, **word_settings))
+    first, second = map(safetensors.numpy.load_file, sorted((tmp_path / "checkpoints").iterdir()))
+    number, kernel = len(reader.network.trainable_weights) - 2, reader.network.decoder.scores.kernel
+    decay, path = 3 / 12, kernel.path
+    expected = decay * first[f"average/{number}"] + (1 - decay) * second[path]
+    assert np.allclose(kernel, expected, atol=1e-7) and not np.allclose(kernel, second[path], atol=1e-5)
+    assert reader.scoring == tune(Scoring(), [Outcomes.of(DEV, reader.candidates(PAIRS))]) != Scoring()
+
+
+def test_several_files_are_trained_on_and_each_validation_set_is_scored(word_settings, tmp_path):
+    (tmp_path / "mixed.csv").write_text("context,question,answer\nOslo,Where?,Oslo\nOslo,When?,NO ANSWER\n")
+    paths = {name: [path, tmp_path / "mixed.csv"] for name, path in DATA.items()}
+    reader = qa.Reader.load(qa.train(tmp_path / "run", max_steps=2, **word_settings | paths))
+    row, never_abstaining = rows(tmp_path / "run")[-1], Scoring()
+    assert "122 training and 32 validation" in (tmp_path / "run" / "log.txt").read_text()
+    assert row["dev_f1"] == pytest.approx((row["dev_f1/dev"] + row["dev_f1/mixed"]) / 2)
+    assert row["dev_f1/dev"] == evaluate_candidates(DEV, reader.candidates(PAIRS), never_abstaining)["f1"]
+    assert reader.scoring.threshold is not None
+
+
+def test_fine_tuning_on_answerable_labels_keeps_the_threshold_and_adds_negatives(word_run, tmp_path):
+    qa.Reader.load(word_run, no_answer_threshold=-99.0).save(tmp_path / "start")
+    best = qa.train(tmp_path / "run", init_from=tmp_path / "start", max_steps=1, **DATA)
+    assert qa.Reader.load(best).scoring.threshold == -99 and all(row["dev_f1"] > 0 for row in rows(tmp_path / "run"))
+    assert json.loads((tmp_path / "run" / "flags.json").read_text())["hard_negatives"] > 0

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import keras
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 
 import qa
+from qa.core.arrays import IMPOSSIBLE
 from qa.core.errors import InputError
 from qa.data import Example, Label
 from qa.data.batches import TrainingBatches
@@ -53,6 +55,65 @@ def test_the_loss_is_the_sum_of_two_cross_entropies_over_the_passage():
     expected = -np.log(softmax(start[:, :4])[[0, 1], [1, 0]] * softmax(end[:, :4])[[0, 1], [3, 0]]).mean()
     assert float(span_loss({"start_logits": start, "end_logits": end}, batch)) == pytest.approx(expected, rel=1e-5)
     assert inversion_rate({"start_logits": batch["end_target"], "end_logits": batch["start_target"]}, batch) == 0.5
+
+
+def loss_batch():
+    """An answer at positions 2 to 3; and no answer, with a teacher who doubts that and would put it at position 1."""
+    targets = np.float32([[[0, 0, 1, 0, 0], [0.8, 0.5, 0, 0, 0]], [[0, 0, 0, 1, 0], [0.8, 0.5, 0, 0, 0]]])
+    masks = np.array([[[0, 1, 1, 1, 0]] * 2, [[0, 0, 1, 1, 0], [1, 0, 0, 0, 0]]], bool)
+    names = ("start_target", "end_target", "passage_mask", "answer_mask", "weight")
+    return dict(zip(names, (*targets, *masks, np.float32([0.25, 0.75])), strict=True))
+
+
+def test_a_teachers_doubt_and_its_likeliest_place_are_learned_apart():
+    start, end = vectors(2, 2, 5)
+    expected = 0
+    for logits, place in ((start, 2), (end, 3)):
+        first, second = softmax(logits[:, :4])
+        whether = 0.8 * np.log(second[0]) + 0.2 * np.log(1 - second[0])
+        expected -= 0.25 * np.log(first[place]) + 0.75 * (whether + np.log(softmax(logits[1, 1:4])[0]))
+    assert float(span_loss({"start_logits": start, "end_logits": end}, loss_batch())) == pytest.approx(
+        expected, rel=1e-5
+    )
+
+
+def test_the_cuts_and_the_inside_head_add_their_losses():
+    (start, end, inside, *cuts), batch = vectors(5, 2, 5), loss_batch()
+    plain = {"start_logits": start, "end_logits": end}
+
+    def added(**heads):
+        return float(span_loss(plain | heads, batch) - span_loss(plain, batch))
+
+    chosen = np.log(softmax(np.array(cuts)[..., :4])).sum(axis=0)
+    expected = -0.25 * (0.25 * chosen[0, 2:4].mean() + 0.75 * chosen[1, 1])
+    assert added(cut_logits=np.array(cuts)) == pytest.approx(expected, rel=1e-4)
+    right = np.log(sigmoid(inside[:, 1:4] * [[-1, 1, 1], [-1, -1, -1]])).sum(axis=1)
+    assert added(inside_logits=inside) == pytest.approx(-0.25 * right[0] / 2 - 0.75 * right[1], rel=1e-4)
+
+
+def test_training_never_drops_the_answer(transformer_run, tmp_path):
+    reader = qa.Reader.load(transformer_run, precision="float32")
+    features = training_features(TRAIN, reader.tokenizer, reader.settings.search, TrainingSettings(), tmp_path)
+    batch = TrainingBatches(features, TrainingSettings()).batch(
+        np.flatnonzero(features.windows["answer_start"] >= 0)[:24]
+    )
+    in_answer = [
+        reader.network(batch, training=each)["end_logits"].numpy()[batch["answer_mask"]] for each in (True, False)
+    ]
+    assert in_answer[0].min() > IMPOSSIBLE > in_answer[1].min()
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_weight_decay_shrinks_the_kernels_alone(optimizer):
+    network = keras.Sequential([keras.Input((3,)), keras.layers.Dense(4, bias_initializer="ones")])
+    settings, (kernel, bias) = (
+        TrainingSettings(optimizer=optimizer, learning_rate=0.1, weight_decay=0.5),
+        network.get_weights(),
+    )
+    build_optimizer(network, Schedule(settings, 0)).apply(
+        list(map(keras.ops.zeros_like, (kernel, bias))), network.weights
+    )
+    assert network.get_weights() == [pytest.approx(0.95 * kernel), pytest.approx(bias)]
 
 
 def test_the_moving_average_warms_up_and_is_undone():
@@ -124,6 +185,21 @@ def test_a_teachers_spans_reach_another_tokenizer_and_are_computed_once(
 
     monkeypatch.setattr(qa.Reader, "candidates", lambda *_, **__: pytest.fail("asked again"))
     assert np.array_equal(teacher.teacher_spans(transformer_reader, [examples], features, tmp_path).end, spans.end)
+
+
+def test_a_teachers_no_answer_probability_is_passed_on_where_a_file_has_unanswerable_questions(
+    transformer_run, word_reader, tmp_path
+):
+    files = [TRAIN[:2], [TRAIN[2], dataclasses.replace(TRAIN[3], answers=())]]
+    examples, training = [*files[0], *files[1], TRAIN[4]], TrainingSettings(teacher_weight=0.25)
+    features = training_features(examples, word_reader.tokenizer, SearchSettings(), training, tmp_path)
+    reader = qa.Reader.load(transformer_run, no_answer_threshold=0.0)
+    found = reader.candidates([(each.question, each.context) for each in files[1]], teacher.SPANS, overlapping=True)
+    doubts = [softmax(np.array([each.null, *(span.log_probability for span in each.spans)]))[0] for each in found]
+    spans = teacher.teacher_spans(reader, files, features, tmp_path)
+    target = TrainingBatches(features, training, spans).batch(np.arange(5))["end_target"]
+    assert target[:, 0] == pytest.approx([0, 0, 0.25 * doubts[0], 0.75 + 0.25 * doubts[1], 0], rel=1e-4)
+    assert target[:, 1:].sum(axis=1) == pytest.approx([1, 1, 1, 0.25, 1]) and target[4].max() == 1
 
 
 def test_a_run_with_a_teacher_learns_other_weights(word_settings, transformer_run, tmp_path):
