@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def environment() -> dict[str, str]:
-    """This checkout on the path, the CPU only, and TensorFlow's defaults: `qa` sets its own when it is imported."""
+    """This checkout on the path, the CPU only, and TensorFlow's defaults: `qa` sets its own when it starts Keras."""
     kept = {name: value for name, value in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
     return kept | {"PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": ""}
 

@@ -2,6 +2,7 @@
 
     python benchmarks/interfaces.py data --readers bundled experiments/coattention
 
+first        one question from start to exit, beside `import keras`: the medians of five turns
 commands     every mode as a whole command, start-up included
 python       one loaded reader: a sentence, many questions, long documents, and 2,000 inputs of different lengths
 saved_model  the same many questions and some long documents, in a process without SpanQA; and how often it agrees
@@ -24,14 +25,27 @@ from common import ROOT, environment, megabytes, report, run_json, seconds
 SENTENCE = ("Where is the key?", "The spare key is under the blue flowerpot.")
 
 
-def command(label: str, *flags: object, **extra: Any) -> None:
+def run(*arguments: object) -> tuple[float, int]:
+    """The seconds and megabytes of a Python process, from start to exit."""
     began = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, ROOT / "main.py", *map(str, flags)], env=environment(), **quiet)
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], env=environment(), **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"Failed: {process.args}")
-    report(command=label, **extra, seconds=time.perf_counter() - began, peak_mb=megabytes(usage))
+    return time.perf_counter() - began, megabytes(usage)
+
+
+def command(label: str, *flags: object, **extra: Any) -> None:
+    took, peak = run(ROOT / "main.py", *flags)
+    report(command=label, **extra, seconds=took, peak_mb=peak)
+
+
+def first_answer(reader: str) -> None:
+    predict = ["--mode=predict", f"--ckpt_load_dir={reader}", f"--question={SENTENCE[0]}", f"--context={SENTENCE[1]}"]
+    turns = [(run(ROOT / "main.py", *predict), run("-c", "import keras")) for _ in range(5)]
+    (ours, peak), (keras, _) = (sorted(each)[2] for each in zip(*turns, strict=True))
+    report(command="predict, a sentence", reader=reader, seconds=ours, peak_mb=peak, import_keras_seconds=keras)
 
 
 def document(pairs: list[list[str]], words: int) -> str:
@@ -42,7 +56,6 @@ def commands(reader: str, pairs: list[list[str]], questions: Path, folder: Path)
     (folder / "long.txt").write_text(document(pairs, 10_000))
     asked, data = ["--mode=predict", f"--question={SENTENCE[0]}"], f"--json_in_path={questions}"
     for label, flags in {
-        "predict, a sentence": [*asked, f"--context={SENTENCE[1]}"],
         "predict, 10,000 words": [*asked, f"--context_path={folder / 'long.txt'}"],
         "official_eval": ["--mode=official_eval", data, f"--json_out_path={folder / 'out.json'}"],
         "show_examples": ["--mode=show_examples", data],
@@ -112,7 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("--readers", nargs="+", default=["bundled"])
-    parser.add_argument("--parts", nargs="+", default=["commands", "python", "saved_model", "start"])
+    parser.add_argument("--parts", nargs="+", default=["first", "commands", "python", "saved_model", "start"])
     parser.add_argument("--questions", type=int, default=2000, help="how many are 'many', from the end of dev")
     parser.add_argument("--here", choices=["python", "saved_model"], help="measure this part in this process")
     flags = parser.parse_args()
@@ -138,6 +151,8 @@ def main() -> None:
                 f"--predictions_path={folder / 'gold.json'}",
             )
         for reader in flags.readers:
+            if "first" in flags.parts:
+                first_answer(reader)
             if "commands" in flags.parts:
                 commands(reader, given[0], folder / "questions.json", folder)
             elif "saved_model" in flags.parts:

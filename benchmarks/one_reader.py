@@ -1,6 +1,7 @@
 """Time one contender of readers.py. The peer's interpreter runs this too, so it imports SpanQA only if asked to."""
 
 import json
+import math
 import statistics
 import sys
 
@@ -19,7 +20,9 @@ def measure(contender: str, pairs: list[list[str]], singles: list[list[str]]) ->
 
         name, *changes = contender.split(",")
         reader = qa.Reader.load(
-            name, **{key: json.loads(value) for key, value in (each.split("=") for each in changes)}
+            name,
+            no_answer_threshold=math.inf,
+            **{key: json.loads(value) for key, value in (each.split("=") for each in changes)},
         )
 
         def answer_all(pairs: list[list[str]]) -> list[str]:

@@ -3,7 +3,8 @@
     python benchmarks/readers.py data/dev-v1.1.json --sample 600 --torch_python /path/to/python
 
 A contender is `torch`, `onnx` or `int8` for the peer, or a reader with optional settings: `bundled,keep_tokens=2`.
-Ours run in float32. Prints one JSON line for each contender.
+Ours never abstain, and have their default precision unless it is a setting too, as in `bundled,precision="float32"`.
+Prints one JSON line for each contender.
 """
 
 import argparse
@@ -29,11 +30,6 @@ def whole_articles(examples: list[Example]) -> list[Example]:
     return [dataclasses.replace(example, context=articles[example.document]) for example in examples]
 
 
-def around_answer(example: Example, characters: int) -> Example:
-    first = max((example.answers[0].start or 0) - random.Random(example.id).randrange(characters // 2), 0)
-    return dataclasses.replace(example, context=example.context[first : first + characters])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", help="labelled questions")
@@ -41,7 +37,6 @@ def main() -> None:
     parser.add_argument("--torch_python", default=sys.executable, help="has torch, transformers, onnx and onnxruntime")
     parser.add_argument("--sample", type=int, help="a random sample of this many questions")
     parser.add_argument("--articles", action="store_true", help="give each question its whole article")
-    parser.add_argument("--excerpts", type=int, help="cut each passage to this many characters around its answer")
     flags = parser.parse_args()
 
     examples = load_examples(flags.data)
@@ -51,7 +46,6 @@ def main() -> None:
     singles = [(each.question, " ".join(each.context.split()[:LATENCY_WORDS])) for each in singles]
     examples = whole_articles(examples) if flags.articles else examples
     examples = random.Random(1).sample(examples, flags.sample or len(examples))
-    examples = [around_answer(example, flags.excerpts) for example in examples] if flags.excerpts else examples
     pairs = [(example.question, example.context) for example in examples]
     for contender in flags.contenders:
         python = flags.torch_python if contender in one_reader.PEER_ENGINES else sys.executable

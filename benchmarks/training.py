@@ -12,7 +12,6 @@ Batches are evenly spread from the shortest to the longest. Each runs once untim
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -57,10 +56,10 @@ def use_stock_layers() -> None:
 
 def measure_ours(name: str, data_dir: str) -> None:
     if name == "stock":
-        import qa  # noqa: F401
+        import keras  # noqa: F401  (before SpanQA does, so that TensorFlow has its own defaults)
 
-        del os.environ["TF_ENABLE_ONEDNN_OPTS"]
         use_stock_layers()
+    import qa.layers  # noqa: F401
     from qa.data.pipeline import signature  # isort: skip
     import tensorflow as tf
 

@@ -85,11 +85,13 @@ class _Chain:
         for constant in stage.initializer:
             self.graph.initializer.append(constant)
             self.graph.initializer[-1].name = prefix + constant.name
-        for node in stage.node:
+        nodes = iter(stage.node)
+        for node in nodes:
             inputs = [names.get(name, prefix + name) for name in node.input]
             outputs = [prefix + name for name in node.output]
             if node.op_type == "MatMul" and self._is_int8(inputs[1]):
-                self._add_int8_product(*inputs, *outputs)
+                adding_bias = next(nodes)
+                self._add_int8_dense(inputs[0], inputs[1], names[adding_bias.input[1]], prefix + adding_bias.output[0])
                 continue
             added = self.graph.node.add(
                 op_type=node.op_type, domain=node.domain, input=inputs, output=outputs, attribute=node.attribute
@@ -125,11 +127,11 @@ class _Chain:
         """The kernels of the layers are; those of the small heads are not."""
         return self.int8 and path.endswith(("query_key_value/kernel", "dense/kernel", "expand/kernel"))
 
-    def _add_int8_product(self, inputs: str, path: str, output: str) -> None:
+    def _add_int8_dense(self, inputs: str, path: str, bias: str, output: str) -> None:
         kernel, scales = _int8_kernel(self.arrays, path)
         weights = self._constant(path, kernel), self._constant(path + SCALES, scales[0])
         if inputs not in self.activations:
-            self._node("DynamicQuantizeMatMul", [inputs, *weights], output, RUNTIME)
+            self._node("DynamicQuantizeMatMul", [inputs, *weights, "", bias], output, RUNTIME)
             return
         # One scale serves a whole window, and a few tokens' activations dwarf the rest. So each token is first
         # divided by its own peak.
@@ -140,7 +142,7 @@ class _Chain:
         )
         even = self._node("Mul", [inputs, self._node("Reciprocal", [peaks], f"{output}.inverse")], f"{output}.even")
         product = self._node("DynamicQuantizeMatMul", [even, *weights], f"{output}.product", RUNTIME)
-        self._node("Mul", [product, peaks], output)
+        self._node("Add", [self._node("Mul", [product, peaks], f"{output}.restored"), bias], output)
 
     def _node(self, operator: str, inputs: list[str], output: str, domain: str = "") -> str:
         self.graph.node.add(op_type=operator, domain=domain, input=inputs, output=[output])

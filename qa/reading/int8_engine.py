@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 WORD_VECTORS = "transformer/frozen_vectors"
 TOKENS_FOR_A_CORE = 8192  # in a batch; enough that cores seldom wait for each other at its end
-SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # its one operator takes six times as long as the two that it replaces
+# The first makes one operator that takes six times as long as the two it replaces; the others, three transposes of one.
+SLOWER_REWRITES = ["SkipLayerNormFusion", "TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"]
 
 
 class Int8Engine:
@@ -81,7 +82,7 @@ def start_session(graph: bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of window
     options.log_severity_level = 3  # errors, for this session alone
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSIONS)
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_REWRITES)
 
 
 def _check_shapes(settings: TransformerSettings, arrays: Arrays) -> None:
