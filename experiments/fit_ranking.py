@@ -133,9 +133,9 @@ def fit(cases: list[Case], scoring: Scoring) -> Weights:
     with_span = [bool(reading.findings) for reading in readings]
     exact, f1s = marks(cases, readings)[with_span].T
     readings = [reading for reading in readings if reading.findings]
-    inputs = np.array([(each.findings[0].value, min(each.results.match, 1), 1) for each in readings])
-    slope, match, shift = logistic_regression(inputs, exact)
-    weights = replace(weights, slope=slope, match=match, shift=shift, least_score=0)
+    inputs = np.array([(each.findings[0].value, each.results.lead, 1) for each in readings])
+    slope, lead, shift = logistic_regression(inputs, exact)
+    weights = replace(weights, slope=slope, lead=lead, shift=shift, least_score=0)
 
     readings = [replace(reading, weights=weights) for reading in readings]
     scores = np.array([reading.score(reading.findings[0]) for reading in readings])

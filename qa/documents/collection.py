@@ -110,17 +110,15 @@ class Documents:
 
     def ask_all(self, questions: Iterable[str], top_k: int = 1, *, min_score: float | None = None) -> list[Answers]:
         """One list of answers for each question. This is faster than asking one by one. A blank one gets no answer."""
-        min_score = _checked_options(self.reader, top_k, min_score)
+        _require_top_k(top_k)
+        scoring = self.reader.scoring.overridden(min_score=min_score)
         state = self._current()
         text = functools.cache(state.snapshot.text)  # answers from one file share one copy of its text
 
         def source(passage: Passage) -> tuple[str | None, str]:
             return state.names[passage.file or ""], text(passage.file)
 
-        return [
-            ranking.answers(reading, self.reader.scoring, top_k, min_score, source)
-            for reading in self._read(state, questions, top_k)
-        ]
+        return [ranking.answers(reading, scoring, top_k, source) for reading in self._read(state, questions, top_k)]
 
     def search(self, question: str) -> Results:
         """The passages that `ask` would choose from, without reading them."""
@@ -208,13 +206,14 @@ def ask_passages(
 ) -> Answers:
     """Answer from the passages that your own retriever found, best first. Offsets count in the answer's passage."""
     _require_question(question)
-    min_score = _checked_options(reader, top_k, min_score)
+    _require_top_k(top_k)
+    scoring = reader.scoring.overridden(min_score=min_score)
     own = [Passage(each) if isinstance(each, str) else each for each in passages]
     if isinstance(passages, str) or not all(isinstance(each, Passage) for each in own):
         raise InputError("passages must be a list of strings or of Passage objects.")
     reading = Reading(question, ranking.in_given_order([each for each in own if not is_blank(each.text)]))
     ranking.read([reading], reader, top_k)
-    return ranking.answers(reading, reader.scoring, top_k, min_score, lambda passage: (passage.file, passage.text))
+    return ranking.answers(reading, scoring, top_k, lambda passage: (passage.file, passage.text))
 
 
 def _bundled_reader() -> "Answerer":
@@ -250,12 +249,6 @@ def _checked_questions(questions: Iterable[str]) -> list[str]:
     return listed
 
 
-def _checked_options(reader: "Answerer", top_k: int, min_score: float | None) -> float:
-    """The `min_score` that applies."""
+def _require_top_k(top_k: int) -> None:
     if not isinstance(top_k, numbers.Integral) or not 1 <= top_k <= MAX_TOP_K:
         raise InputError(f"top_k must be a whole number from 1 to {MAX_TOP_K}, not {top_k!r}.")
-    if min_score is None:
-        return getattr(reader.scoring, "min_score", 0.0)
-    if not 0 <= min_score <= 1:
-        raise InputError(f"min_score must be from 0 to 1, not {min_score}.")
-    return min_score

@@ -1,8 +1,8 @@
 """Reading the passages that a search found, and weighing what the reader and the search say.
 
 A span's *value* is the reader's calibrated log odds that it is right, less a penalty for how far its passage scored
-below the search's best. Values order the spans, and decide when to stop reading. A span's *score* also counts how well
-the best passage matches the question at all, which tells a question that the documents do not cover.
+below the search's best. Values order the spans, and decide when to stop reading. A span's *score* also counts how
+clearly the search preferred its best passage, and is calibrated with questions that the documents do not cover.
 """
 
 import math
@@ -29,13 +29,13 @@ LARGE = 200  # passages; in fewer, chance matches are rarer, and the score stays
 class Weights:
     """The constants of the ranking. `experiments/fit_ranking.py` fits them to the bundled reader."""
 
-    search: float = 0.35  # the value that a span loses for each point of search score below the best passage
-    rank: float = 2.0  # the same for each unit of log(rank), where a retriever gives only an order
-    hope: float = 2.0  # a passage is read if a span of these log odds in it would take the lead
-    slope: float = 0.7  # the score's log odds are slope * value + match * Results.match + shift
-    match: float = 3.0
-    shift: float = -2.0
-    least_score: float = 0.15  # below it, a reader that can abstain gives no answer
+    search: float = 0.25  # the value that a span loses for each point of search score below the best passage
+    rank: float = 1.5  # the same for each unit of log(rank), where a retriever gives only an order
+    hope: float = 1.5  # a passage is read if a span of these log odds in it would come first
+    slope: float = 0.7  # the score's log odds are slope * value + lead * Results.lead + shift
+    lead: float = 0.48
+    shift: float = -1.96
+    least_score: float = 0.09  # below it, a reader that can abstain gives no answer
 
 
 WEIGHTS = Weights()
@@ -86,13 +86,13 @@ class Reading:
     def score(self, finding: Finding) -> float:
         """The chance that a finding is right."""
         weights = self.weights
-        searched = weights.slope * finding.value + weights.match * min(self.results.match, 1) + weights.shift
+        searched = weights.slope * finding.value + weights.lead * self.results.lead + weights.shift
         log_odds = self.largeness * searched + (1 - self.largeness) * finding.value
         return (1 + math.tanh(log_odds / 2)) / 2
 
     def abstains(self, scoring: Scoring) -> bool:
         """There is no answer if the reader doubts the best passage, or if the best score is too low."""
-        if not self.findings:
+        if not self.findings or self.score(self.findings[0]) < scoring.min_score:
             return True
         if scoring.threshold is None or scoring.threshold == math.inf:
             return False
@@ -128,11 +128,7 @@ def spans_to_ask(top_k: int) -> int:
 
 
 def answers(
-    reading: Reading,
-    scoring: Scoring,
-    top_k: int,
-    min_score: float,
-    source: Callable[[Passage], tuple[str | None, str]],
+    reading: Reading, scoring: Scoring, top_k: int, source: Callable[[Passage], tuple[str | None, str]]
 ) -> Answers:
     """The answers of a finished reading. `source` gives the name and the text of a passage's file."""
     spans = []
@@ -141,8 +137,8 @@ def answers(
         file, text = source(passage)
         score = reading.score(finding)
         spans.append(Answer(text[start:end], start, end, score, text, file, passage.page, passage.section))
-    kept = [answer for answer in spans if answer.score >= min_score]
-    if kept and not reading.abstains(scoring):
+    kept = [answer for answer in spans if answer.score >= scoring.min_score]
+    if not reading.abstains(scoring):
         return Answers(kept)
     score = max(spans[0].score, 1 - spans[0].score) if spans else 1.0
     abstained = Answers([Answer("", 0, 0, score), *kept][:top_k])

@@ -28,9 +28,14 @@ class Results(NamedTuple):
     """What a search found for one question."""
 
     hits: list[Hit]  # best first
-    match: float = 1.0  # the best hit's score, as a share of that of a passage with every word of the question
     among: int = 1  # the number of passages that were searched
     whole: bool = True  # whether to read every hit, however sure an earlier answer is
+
+    @property
+    def lead(self) -> float:
+        """How far the best hit is ahead of the next, on a log scale. A clear winner is seldom a chance match."""
+        first, second = [*(hit.score for hit in self.hits[:2]), 0.0, 0.0][:2]
+        return math.log1p(first - second)
 
 
 class Search:
@@ -54,9 +59,8 @@ class Search:
             distinct.setdefault(hit.passage.for_reader(), hit)
         hits = [Hit(passage, score + asked.closeness(passage)) for passage, score in distinct.values()]
         hits.sort(key=lambda hit: -hit.score)
-        match = hits[0].score / asked.full_score() if hits and asked.weights else 0.0
         whole = bool(self._everything)
-        return Results(hits if whole else hits[:MOST_PASSAGES], match, self._searcher.num_docs, whole)
+        return Results(hits if whole else hits[:MOST_PASSAGES], self._searcher.num_docs, whole)
 
     def _hits(self, query: Query, limit: int) -> list[Hit]:
         scored = self._searcher.search(query, limit, count=False).hits
@@ -73,10 +77,6 @@ class _Question(NamedTuple):
         sentences = _sentences(passage.text, passage.section or "")
         together = max(_weight_in(sentence, self.weights) for sentence in sentences)
         return SENTENCE_WEIGHT * together + PAIR_WEIGHT * _weight_in("".join(sentences), self.pairs)
-
-    def full_score(self) -> float:
-        """The score of a passage of average length with every term once, all in one sentence."""
-        return (1 + SENTENCE_WEIGHT) * sum(self.weights.values())
 
 
 def _analyse(question: str, searcher: Searcher) -> _Question:

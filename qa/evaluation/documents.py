@@ -1,5 +1,6 @@
 """Scoring the whole chain: the search, the reader and the ranking."""
 
+import math
 from collections.abc import Sequence
 
 from qa.data.examples import Example
@@ -26,15 +27,12 @@ def evaluate_documents(
     require_labels(examples)
     labelled = [example for example in examples if example.labelled]
     may_abstain = abstain or any(not example.answers for example in labelled)
-    scoring = documents.reader.scoring
-    least_score = getattr(scoring, "min_score", 0.0) if min_score is None else min_score
+    scoring = documents.reader.scoring.overridden(None if may_abstain else math.inf, min_score)
 
     predictions = {}
     misses = search_misses = passages_read = 0
     for example, reading in zip(labelled, documents.readings(each.question for each in labelled), strict=True):
-        best = reading.findings[0] if reading.findings else None
-        is_withheld = not best or reading.score(best) < least_score or (may_abstain and reading.abstains(scoring))
-        predictions[example.id] = best.text if best and not is_withheld else ""
+        predictions[example.id] = "" if reading.abstains(scoring) else reading.findings[0].text
         passages_read += reading.read
         if example.answers and not score_answer(predictions[example.id], example)[0]:
             misses += 1

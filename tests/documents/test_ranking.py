@@ -8,16 +8,17 @@ from qa.documents.ranking import Reading, Weights
 from qa.documents.search import Hit, Results
 from tests.documents.fakes import NumberReader
 
-WEIGHTS = Weights(search=1, hope=2, slope=1, match=4, shift=-4, least_score=0.2)
+WEIGHTS = Weights(search=1, hope=2, slope=1, lead=2, shift=-4, least_score=0.2)
 
 
-def ask(scored, top_k=1, min_score=0.0, threshold=None, match=1.0, among=1000):
+def ask(scored, top_k=1, min_score=0.0, threshold=None, among=1000):
     """The answers from {text: search score}, and the number of passages read."""
     reader = NumberReader(threshold)
     hits = [Hit(Passage(text), score) for text, score in scored.items()]
-    reading = Reading("Which?", Results(hits, match, among, whole=False), WEIGHTS)
+    reading = Reading("Which?", Results(hits, among, whole=False), WEIGHTS)
     ranking.read([reading], reader, top_k)
-    return ranking.answers(reading, reader.scoring, top_k, min_score, lambda each: (None, each.text)), len(reader.pairs)
+    scoring = reader.scoring.overridden(min_score=min_score)
+    return ranking.answers(reading, scoring, top_k, lambda each: (None, each.text)), len(reader.pairs)
 
 
 @pytest.mark.parametrize(
@@ -48,16 +49,17 @@ def test_more_answers_never_change_the_earlier_ones():
     [
         ("1", {"threshold": 0}, "1"),
         ("1", {"threshold": -1}, ""),  # the reader's own doubt
-        ("1", {"threshold": 0, "match": 0.2}, ""),  # the documents barely mention the subject
-        ("1!", {"threshold": 0, "match": 0.2}, "1"),
-        ("1", {"threshold": 0, "match": 0.2, "among": 1}, "1"),
-        ("1?", {"threshold": math.inf, "match": 0.2}, "1"),
-        ("1?", {"threshold": None, "match": 0.2}, "1"),
+        ("1", {"threshold": 0, "next_best": 9}, ""),  # the search has no favourite
+        ("1!", {"threshold": 0, "next_best": 9}, "1"),
+        ("1", {"threshold": 0, "next_best": 9, "among": 1}, "1"),
+        ("1?", {"threshold": math.inf, "next_best": 9}, "1"),
+        ("1?", {"threshold": None, "next_best": 9}, "1"),
         ("1", {"min_score": 0.6}, ""),
     ],
 )
 def test_no_answer_weighs_the_reader_and_the_search(text, options, expected):
-    answers, _ = ask({text: 1}, **options)
+    options = dict(options)
+    answers, _ = ask({text: 9, "none": options.pop("next_best", 2.6)}, **options)
     assert answers[0].text == expected and (answers.closest or answers[0]).text == "1"
 
 

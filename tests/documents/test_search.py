@@ -66,5 +66,5 @@ def test_a_question_that_matches_nothing_has_no_answer(documents, question):
     assert [answer.text for answer in answers] == [""] and answers.closest is None
 
 
-def test_words_that_no_document_has_lower_the_match(documents):
-    assert documents.search("vacation for xylophone tuners").match < documents.search("vacation").match / 2
+def test_a_passage_without_rivals_has_a_clear_lead(documents):
+    assert documents.search("vacation").lead > 2 and documents.search("oak").lead < 0.5
