@@ -22,7 +22,7 @@ SIZE = flags.DEFINE_integer("size", 150, "How many dimensions to add.", lower_bo
 
 def widen(words: list[str], vectors: np.ndarray, checkpoint: HubCheckpoint, size: int) -> np.ndarray:
     """`vectors` with `size` more columns of the same spread."""
-    table = checkpoint.weights["embeddings.word_embeddings.weight"].astype(np.float32)
+    table = checkpoint.weights.word_vectors()
     encodings = checkpoint.tokenizer().pieces.encode_batch_fast(words, add_special_tokens=False)
     pieces = [encoding.ids for encoding in encodings]
     whole_words = table[[ids[0] for ids in pieces if len(ids) == 1]]

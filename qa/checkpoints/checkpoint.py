@@ -13,6 +13,7 @@ class Checkpoint(Protocol):
 
     settings: ReaderSettings
     scoring: Scoring
+    knows_scoring: bool  # if not, `qa.reading.probe.scoring_of` finds out whether it abstains
     has_head: bool  # it already answers questions
 
     def tokenizer(self) -> Tokenizer: ...

@@ -31,6 +31,7 @@ class SavedReader:
     """The `Checkpoint` in a folder that `save_reader` wrote."""
 
     has_head = True
+    knows_scoring = True
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.manifest = folder, Manifest.read(folder / MANIFEST)

@@ -45,7 +45,8 @@ def load_one_reader(name: str, flags: FlagValues) -> Reader:
     surely_int8 = precision == "int8" or (precision == "auto" and not may_have_gpu())
     if checkpoint.settings.kind == "word" or not surely_int8:
         start_keras()
-    return Reader.load(checkpoint, precision=precision, **given(flags, ReaderSettings))  # type: ignore[arg-type]
+    threshold, changes = flags.no_answer_threshold, given(flags, ReaderSettings)
+    return Reader.load(checkpoint, precision=precision, no_answer_threshold=threshold, **changes)  # type: ignore[arg-type]
 
 
 def questions_path(flags: FlagValues) -> Path:

@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import tensorflow as tf
-import tokenizers
 from google.protobuf.message import DecodeError
 from keras import ops
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -66,15 +65,12 @@ def _is_earlier_export(folder: Path) -> bool:
 def graph_tokenizer(tokenizer: Tokenizer) -> tf.Module:
     if isinstance(tokenizer, WordTokenizer):
         return GraphWords(tokenizer)
-    if isinstance(tokenizer, SubwordTokenizer):
-        pieces, splitters = tokenizer.pieces, tokenizers.pre_tokenizers
-        if isinstance(pieces.model, tokenizers.models.WordPiece) and isinstance(
-            pieces.pre_tokenizer, splitters.BertPreTokenizer
-        ):
-            return GraphWordPieces(pieces)
-        if isinstance(pieces.pre_tokenizer, splitters.ByteLevel) and not pieces.pre_tokenizer.add_prefix_space:
-            return GraphBytePairs(pieces)
-    raise InputError("This reader's tokenizer cannot be exported: only BERT's and RoBERTa's own can.")
+    if isinstance(tokenizer, SubwordTokenizer) and tokenizer.plain_kind:
+        return {"bert": GraphWordPieces, "roberta": GraphBytePairs}[tokenizer.plain_kind](tokenizer.pieces)
+    raise InputError(
+        "This reader's tokenizer cannot be exported. Only BERT's and RoBERTa's own can, with no added tokens and no "
+        "prefix space. --mode=serve serves any reader."
+    )
 
 
 def _answer(reader: Reader, tokenize: tf.Module, question: tf.Tensor, context: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -24,6 +24,7 @@ from qa.decoding.answers import Answers
 from qa.decoding.scoring import Candidates, Scoring
 from qa.reading.engine import Engine, start_engine
 from qa.reading.inference import find_candidates
+from qa.reading.probe import scoring_of
 from qa.settings import ReaderSettings
 from qa.settings.base import Value
 
@@ -104,6 +105,7 @@ class Reader(Answerer):
             precision: "int8", which "auto" is for a transformer on a CPU; or, on Keras, "float32", "mixed_bfloat16" or
                 "mixed_float16".
             no_answer_threshold: abstain where `log P(no answer) - log P(best span)` is higher. Infinity never does.
+                Without it, a hub checkpoint is asked a few questions to see whether it was trained to abstain.
             min_score: leave out answers that score lower.
             changes: settings that leave the weights alone, such as `max_answer_len` or `keep_tokens`.
         """
@@ -113,6 +115,8 @@ class Reader(Answerer):
         settings = checkpoint.settings.adjusted(changes)
         scoring = checkpoint.scoring.overridden(no_answer_threshold, min_score)
         engine = start_engine(settings.network, checkpoint.arrays(), precision)
+        if no_answer_threshold is None:
+            scoring = scoring_of(checkpoint, engine).overridden(min_score=min_score)
         return cls(settings, checkpoint.tokenizer(), engine, scoring)
 
     @property

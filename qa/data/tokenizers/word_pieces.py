@@ -1,9 +1,10 @@
 """The word pieces of a pretrained transformer."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 import tokenizers
+from tokenizers import models, normalizers, pre_tokenizers
 
 from qa.core.arrays import Array, ArrayLibrary
 from qa.core.errors import InputError
@@ -27,6 +28,7 @@ class SubwordTokenizer(Tokenizer):
         if len(marks) < 3:
             raise InputError("The checkpoint's tokenizer does not say how to join a question and a passage.")
         self.opening, self.separator, self.middle_marks = marks[0], marks[-1], len(marks) - 2
+        self.plain_kind = _plain_kind(pieces)
 
     def __reduce__(self) -> tuple[object, ...]:
         return self.from_json, (self.to_json(),)  # the library's own pickle forgets `encode_special_tokens`
@@ -44,7 +46,16 @@ class SubwordTokenizer(Tokenizer):
             for chunk in chunks(texts, 256)
             for encoding in self.pieces.encode_batch(list(map(encodable, chunk)), add_special_tokens=False)
         )
-        return join_tokens(texts, ((encoding.ids, encoding.offsets) for encoding in encodings), pieces=True)
+        split = (
+            (encoding.ids, encoding.offsets if self.plain_kind else _without_spaces(text, encoding.offsets))
+            for text, encoding in zip(texts, encodings, strict=True)
+        )
+        return join_tokens(texts, split, pieces=True)
+
+    def last_id(self) -> int:
+        """The highest id that a row can hold."""
+        in_model = self.pieces.get_vocab_size(with_added_tokens=False) - 1
+        return max(in_model, self.opening, self.separator, *_added_words(self.pieces))
 
     def frame(self, question_counts: Array) -> tuple[Array, int]:
         return 1 + question_counts + self.middle_marks, 1
@@ -70,3 +81,30 @@ class SubwordTokenizer(Tokenizer):
             "segment_ids": xp.where(position >= self.frame(counts)[0][:, None], 1, 0),
             "mask": mask,
         }
+
+
+def _added_words(pieces: tokenizers.Tokenizer) -> list[int]:
+    """The ids of the added tokens that are looked for in a text."""
+    return [number for number, token in pieces.get_added_tokens_decoder().items() if not token.special]
+
+
+def _plain_kind(pieces: tokenizers.Tokenizer) -> Literal["bert", "roberta"] | None:
+    """Whose tokenizer this is, if it is BERT's or RoBERTa's with nothing added."""
+    model, normalizer, splitter = pieces.model, pieces.normalizer, pieces.pre_tokenizer
+    if _added_words(pieces):
+        return None
+    if isinstance(model, models.WordPiece) and isinstance(splitter, pre_tokenizers.BertPreTokenizer):
+        return "bert" if normalizer is None or isinstance(normalizer, normalizers.BertNormalizer) else None
+    if isinstance(model, models.BPE) and isinstance(splitter, pre_tokenizers.ByteLevel):
+        differs = normalizer is not None or splitter.add_prefix_space or not splitter.use_regex or model.ignore_merges
+        return "roberta" if getattr(pieces.post_processor, "trim_offsets", False) and not differs else None
+    return None
+
+
+def _without_spaces(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Other tokenizers count the space before a word as part of it, and an answer would begin with that space."""
+    trimmed = []
+    for start, end in spans:
+        token = text[start:end].lstrip()
+        trimmed.append((end - len(token), end - len(token) + len(token.rstrip())))
+    return trimmed
