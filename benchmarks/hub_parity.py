@@ -73,7 +73,9 @@ def write_vocabulary(kind: str, folder: Path) -> None:
             )
     else:
         is_roberta = kind == "roberta"
-        pieces = tokenizers.ByteLevelBPETokenizer() if is_roberta else tokenizers.BertWordPieceTokenizer(lowercase=False)
+        pieces = (
+            tokenizers.ByteLevelBPETokenizer() if is_roberta else tokenizers.BertWordPieceTokenizer(lowercase=False)
+        )
         marks = {"special_tokens": ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]} if is_roberta else {}
         pieces.train_from_iterator(corpus, 600, show_progress=False, **marks)
         pieces.save_model(str(folder))

@@ -1,16 +1,25 @@
 import json
 import math
-import shutil
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import qa
+from qa.checkpoints.hub import HubCheckpoint
+from qa.checkpoints.hub.config import FAMILIES
 from qa.core.errors import InputError
 from qa.data.features import prepare
+from tests.checkpoints.builders import change_weights, copy_of, shard, update
 from tests.layers.checks import softmax
-from tests.materials import HEADS, PAIRS, WIDTH, layer_names, write_checkpoint
+from tests.materials import HEADS, PAIRS, WIDTH, assert_same_arrays, finish, layer_names, start_python, write_checkpoint
+
+SEGMENTS = "transformer/segment_vectors"
+
+
+def arrays_of(folder):
+    return HubCheckpoint(str(folder)).arrays()
 
 
 def reference(folder, family, ids, segments):
@@ -52,18 +61,73 @@ def test_hidden_states_and_logits_match_an_independent_encoder(family, checkpoin
     np.testing.assert_allclose(found, logits, atol=1e-4)
 
 
-def test_a_hub_name_is_fetched_through_huggingface_hub(checkpoints, monkeypatch):
-    folders = {"someone/bert-squad2": str(checkpoints["bert"]), "someone/bert-squad": str(checkpoints["bert"])}
-    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: folders[name])
-    assert [qa.Reader.load(f"hf://{name}").scoring.threshold for name in folders] == [0.0, None]
+@pytest.mark.parametrize(
+    "like, family, prefix",
+    [("bert", "electra", "electra"), ("roberta", "xlm-roberta", "roberta"), ("roberta", "camembert", "roberta")],
+)
+def test_a_related_family_has_the_same_network(like, family, prefix, checkpoints, tmp_path):
+    folder = copy_of(checkpoints[like], tmp_path)
+    update(folder / "config.json", model_type=family, embedding_size=WIDTH, tokenizer_class=FAMILIES[like])
+    change_weights(folder, lambda weights: {name.replace(like, prefix): each for name, each in weights.items()})
+    assert_same_arrays(arrays_of(folder), arrays_of(checkpoints[like]))
 
 
-def test_a_model_card_can_say_that_a_checkpoint_abstains(checkpoints, tmp_path):
-    folder = shutil.copytree(checkpoints["bert"], tmp_path / "copy")
-    (folder / "README.md").write_text("---\ndatasets:\n- other\n- rajpurkar/squad_v2\n---\n")
-    assert qa.Reader.load(folder).scoring.threshold == 0
-    (folder / "README.md").write_text("---\ndatasets:\n- squad\n---\nUnlike models of SQuAD v2, it always answers.")
-    assert qa.Reader.load(folder).scoring.threshold is None
+def test_shards_give_the_same_weights_and_a_lost_one_is_named(checkpoints, tmp_path):
+    folder = shard(copy_of(checkpoints["bert"], tmp_path))
+    assert_same_arrays(arrays_of(folder), arrays_of(checkpoints["bert"]))
+    (folder / "model-1.safetensors").unlink()
+    with pytest.raises(InputError, match="has no model-1.safetensors"):
+        arrays_of(folder)
+    update(folder / "model.safetensors.index.json", weight_map={"qa_outputs.bias": "../model-0.safetensors"})
+    with pytest.raises(InputError, match="another folder"):
+        arrays_of(folder)
+
+
+def test_the_passage_has_a_segment_only_where_network_and_tokenizer_both_have_one(checkpoints, tmp_path):
+    first, second = arrays_of(checkpoints["bert"])[SEGMENTS]
+    assert not np.array_equal(first, second)
+    one_type, no_types = (copy_of(checkpoints["bert"], tmp_path / name) for name in "ab")
+    change_weights(one_type, lambda weights: {n: w[:1] if "token_type" in n else w for n, w in weights.items()})
+    update(no_types / "tokenizer_config.json", model_input_names=["input_ids", "attention_mask"])
+    for folder in (one_type, no_types):
+        np.testing.assert_array_equal(arrays_of(folder)[SEGMENTS], [first, first])
+
+
+def test_bfloat16_weights_load_and_others_do_without_slow_imports(checkpoints, tmp_path):
+    folder = copy_of(checkpoints["bert"], tmp_path)
+    change_weights(folder, lambda weights: {name: each.astype(ml_dtypes.bfloat16) for name, each in weights.items()})
+    assert_same_arrays(arrays_of(folder), arrays_of(checkpoints["bert"]), tolerance=0.01)
+    script = """
+import sys
+from qa.checkpoints.hub import HubCheckpoint
+for folder in sys.argv[1:]:
+    HubCheckpoint(folder).arrays()
+    print([name for name in ("ml_dtypes", "huggingface_hub", "keras", "sentencepiece") if name in sys.modules])
+"""
+    assert finish(start_python("-c", script, checkpoints["bert"], folder))[0].split() == ["[]", "['ml_dtypes']"]
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"intermediate_size": 8}, r"has the shape \(24, 16\), and config.json implies \(8, 16\)"),
+        ({"num_hidden_layers": 3}, "lacks the weight layer.2"),
+        ({"num_attention_heads": 5}, "config.json describes no network"),
+    ],
+)
+def test_a_config_that_contradicts_the_weights_is_refused(changes, message, checkpoints, tmp_path):
+    folder = copy_of(checkpoints["bert"], tmp_path)
+    update(folder / "config.json", **changes)
+    with pytest.raises(InputError, match=message):
+        arrays_of(folder)
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer_config.json", "tokenizer.json", "vocab.json", "merges.txt"])
+def test_a_damaged_file_is_named(name, checkpoints, tmp_path):
+    folder = copy_of(checkpoints["roberta"], tmp_path)
+    (folder / name).write_text('{"cut": "off')
+    with pytest.raises(InputError, match=f": {name} is damaged"):
+        arrays_of(folder)
 
 
 def test_what_cannot_be_loaded_gets_a_clear_error(tmp_path):

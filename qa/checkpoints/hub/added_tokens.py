@@ -34,7 +34,9 @@ def add_tokens(folder: Folder, options: dict, pieces: Tokenizer, stored: Tokeniz
         pieces.add_tokens([AddedToken(token["content"], special=token["content"] in marks, **matching)])
     for number, token in numbered.items():
         if token["content"] not in marks and pieces.token_to_id(token["content"]) != number:
-            raise folder.error(f"the added token {token['content']!r} has the id {number}, which misfits the vocabulary.")
+            raise folder.error(
+                f"the added token {token['content']!r} has the id {number}, which misfits the vocabulary."
+            )
 
 
 def _numbered(folder: Folder, options: dict, stored: Tokenizer | None, extras: list[str]) -> dict[int, dict]:

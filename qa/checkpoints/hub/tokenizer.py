@@ -35,7 +35,7 @@ def read_tokenizer(folder: Folder, usual_class: str) -> tuple[SubwordTokenizer, 
             f"the tokenizer {named!r} is not supported, only those of BERT, RoBERTa, XLM-RoBERTa and CamemBERT."
         )
     stored = None
-    if folder.has(WHOLE) or BUILDERS[kind] is _as_stored:
+    if folder.has(WHOLE):
         with folder.reading(WHOLE) as path:
             stored = Tokenizer.from_file(path)
     try:
@@ -79,9 +79,11 @@ def _roberta(folder: Folder, options: dict, stored: Tokenizer | None) -> Tokeniz
         with folder.reading("vocab.json") as vocabulary, folder.reading("merges.txt") as merges:
             folder.json("vocab.json")  # so that damage to it is not blamed on the merges
             pieces = Tokenizer(models.BPE.from_file(vocabulary, merges))
-    pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=bool(options.get("add_prefix_space")))
-    marks = _marks(folder, pieces, ROBERTA_MARKS | options, "sep_token", "cls_token")
-    pieces.post_processor = processors.RobertaProcessing(*marks, add_prefix_space=False)
+    prefix = bool(options.get("add_prefix_space"))
+    pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=prefix)
+    closing, opening = _marks(folder, pieces, ROBERTA_MARKS | options, "sep_token", "cls_token")
+    # A prefix space is not in the text, so trimming it off a token would take a letter. `SubwordTokenizer` trims then.
+    pieces.post_processor = processors.RobertaProcessing(closing, opening, not prefix, add_prefix_space=False)
     return pieces
 
 
@@ -101,10 +103,10 @@ def _sentence_pieces(
     if stored:
         pieces, character_map = Tokenizer(_model(folder, stored, models.Unigram).model), _character_map(stored)
     else:
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto  # only this layout needs it
+        from sentencepiece import sentencepiece_model_pb2  # only this layout needs it
 
         with folder.reading(SENTENCE_PIECES) as path:
-            model = ModelProto.FromString(Path(path).read_bytes())
+            model = sentencepiece_model_pb2.ModelProto.FromString(Path(path).read_bytes())  # type: ignore[attr-defined]
             character_map = model.normalizer_spec.precompiled_charsmap
             if not model.HasField("normalizer_spec"):  # it is stored after the pieces
                 raise ValueError("it is cut off")
@@ -117,12 +119,14 @@ def _sentence_pieces(
     pieces.pre_tokenizer = pre_tokenizers.Sequence(
         [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme=prefix)]
     )
-    marks = _marks(folder, pieces, ROBERTA_MARKS | options, "eos_token", "bos_token")
-    pieces.post_processor = processors.RobertaProcessing(*marks, trim_offsets=False, add_prefix_space=False)
+    closing, opening = _marks(folder, pieces, ROBERTA_MARKS | options, "eos_token", "bos_token")
+    pieces.post_processor = processors.RobertaProcessing(closing, opening, trim_offsets=False, add_prefix_space=False)
     return pieces
 
 
 def _as_stored(folder: Folder, options: dict, stored: Tokenizer | None) -> Tokenizer:
+    if stored is None:
+        raise folder.error(f"the checkpoint has no {WHOLE}.")
     return stored
 
 
@@ -150,7 +154,9 @@ def _character_map(stored: Tokenizer) -> bytes:
     """SentencePiece's table for normalising text, if there is one."""
     normalizer = json.loads(stored.normalizer.__getstate__()) if stored.normalizer else {}
     steps = normalizer.get("normalizers", [normalizer])
-    return base64.b64decode(next((step["precompiled_charsmap"] for step in steps if "precompiled_charsmap" in step), ""))
+    return base64.b64decode(
+        next((step["precompiled_charsmap"] for step in steps if "precompiled_charsmap" in step), "")
+    )
 
 
 def _marks(folder: Folder, pieces: Tokenizer, options: dict, *roles: str) -> list[tuple[str, int]]:
