@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from qa import __version__
 from qa.cli import terminal
 from qa.cli.flags import help_text, parse
 from qa.core.errors import InputError
@@ -34,9 +35,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if flags.help or not arguments:
             print(help_text(flags))
             return
+        if flags.version:
+            print(f"spanqa {__version__}")
+            return
         if flags.mode in ("train", "official_eval", "report"):  # the others write no file, or guard their own folder
             importlib.import_module("qa.cli.outputs").protect_inputs(flags, arguments)
         with terminal.logging_to_stderr():
+            if flags["import"].value:
+                importlib.import_module("qa.cli.importing").import_files(flags)
             getattr(importlib.import_module(f"qa.cli.{MODULES[flags.mode]}"), flags.mode)(flags)
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,17 +7,20 @@ import random
 from absl.flags import FlagValues
 from termcolor import colored
 
+from qa.cli.baselines import load_baseline, warn_of_edited_encoders
 from qa.cli.readers import load_reader, questions_path
 from qa.cli.terminal import marked, printable
 from qa.core.errors import InputError
 from qa.core.files import check_output
 from qa.data import Example
 from qa.decoding.answers import Answer
+from qa.documents import Documents
 from qa.documents.labels import load_labels
-from qa.evaluation.answering import evaluate_candidates, scoring_for
+from qa.evaluation.answering import scoring_for
+from qa.evaluation.judging import Candidate, evaluate
 from qa.evaluation.marking import Piece, mark_passage
 from qa.evaluation.predictions import read_predictions, write_predictions
-from qa.evaluation.scoring import evaluate, labelled, score_answer
+from qa.evaluation.scoring import labelled, score_answer
 from qa.reading.reader import Answerer
 
 logger = logging.getLogger(__name__)
@@ -29,31 +32,34 @@ def _pairs(examples: list[Example]) -> list[tuple[str, str]]:
 
 
 def reader_for(examples: list[Example], flags: FlagValues) -> Answerer:
-    """The reader of the flags. Unless they give a threshold, it never abstains where every question has an answer."""
-    reader = load_reader(flags)
+    return as_scored(load_reader(flags), examples, flags)
+
+
+def as_scored(reader: Answerer, examples: list[Example], flags: FlagValues) -> Answerer:
+    """Unless the flags give a threshold, the reader never abstains where every question has an answer."""
     if flags.no_answer_threshold is None:
         reader.scoring = scoring_for(examples, reader.scoring)
     return reader
 
 
 def eval(flags: FlagValues) -> None:
-    on_documents = bool(flags.context_path)
-    examples = labelled(load_labels(questions_path(flags), encoding=flags.encoding, context_optional=on_documents))
+    examples = load_labels(questions_path(flags), encoding=flags.encoding, context_optional=bool(flags.context_path))
+    examples = labelled(examples)  # before a reader starts, which can take seconds
+    candidate, baseline = _candidate(flags), load_baseline(flags)
+    warn_of_edited_encoders(flags)
+    abstain = flags.no_answer_threshold is not None
+    print(json.dumps(evaluate(candidate, examples, baseline=baseline, abstain=abstain, progress=True)))
+
+
+def _candidate(flags: FlagValues) -> Candidate:
     if flags.predictions_path:
         for name in ("ckpt_load_dir", "min_score", "no_answer_threshold", "context_path"):
             if flags[name].present:
                 raise InputError(f"--{name} has no use with --predictions_path, which takes the place of a reader.")
-        scores = evaluate(examples, read_predictions(flags.predictions_path, encoding=flags.encoding))
-    elif on_documents:
-        from qa.documents import Documents
-        from qa.evaluation.documents import evaluate_documents
-
-        documents = Documents(flags.context_path, load_reader(flags), encoding=flags.encoding, progress=True)
-        scores = evaluate_documents(documents, examples, abstain=flags.no_answer_threshold is not None)
-    else:
-        reader = reader_for(examples, flags)
-        scores = evaluate_candidates(examples, reader.candidates(_pairs(examples), progress=True), reader.scoring)
-    print(json.dumps(scores))
+        return read_predictions(flags.predictions_path, encoding=flags.encoding)
+    if flags.context_path:
+        return Documents(flags.context_path, load_reader(flags), encoding=flags.encoding, progress=True)
+    return load_reader(flags)
 
 
 def official_eval(flags: FlagValues) -> None:

@@ -22,6 +22,13 @@ MODES = {
     "export": "write a SavedModel that takes raw text",
     "serve": "answer over HTTP, and on a web page",
 }
+EXAMPLES = (
+    'spanqa --mode=predict --question="Who signed?" --context="The treaty was signed by France."',
+    'spanqa --mode=predict --question="How many days of leave do I get?" --context_path=handbook/',
+    "spanqa --mode=train --experiment_name=tuned --init_from=bundled --train_path=labels.csv",
+    "spanqa --mode=eval --experiment_name=tuned --baseline=bundled --json_in_path=test.csv",
+    "spanqa --mode=train --experiment_name=mine --import=my_encoder.py --encoder=mine",
+)
 ANSWERING = ("eval", "official_eval", "show_examples", "predict", "report")
 
 # The modes that a flag belongs to. The others, as in a training flag file, are accepted by every mode.
@@ -52,6 +59,8 @@ def define_flags() -> flags.FlagValues:
     own: dict[str, Any] = {"flag_values": values, "module_name": __name__}
     flags.DEFINE_enum("mode", "train", list(MODES), "What to do.", **own)
     flags.DEFINE_boolean("help", False, "Show this text.", short_name="h", **own)
+    flags.DEFINE_boolean("version", False, "Show the version.", **own)
+    flags.DEFINE_multi_string("import", None, "A Python file to run first, for your own encoder. Repeatable.", **own)
     flags.DEFINE_string("gpu", None, "The GPU to use, by number; several with commas; -1 for none.", **own)
     flags.DEFINE_string("experiment_name", None, "Names the run folder experiments/NAME.", **own)
     flags.DEFINE_string("train_dir", None, "The run folder, in place of experiments/NAME.", **own)
@@ -106,8 +115,11 @@ def parse(arguments: list[str]) -> flags.FlagValues:
         _, *strays = values(["spanqa", *arguments])
     except flags.Error as error:
         raise InputError(str(error)) from error
+    if strays and strays[0] in MODES:
+        raise InputError(f"Unexpected argument {strays[0]!r}. The mode is a flag: spanqa --mode={strays[0]} ...")
     if strays:
         raise InputError(f"Unexpected argument {strays[0]!r}. Flags look like --name=value; quote text with spaces.")
+    _refuse_repeats(arguments)
     for name, modes in MODES_OF.items():
         if values[name].present and values.mode not in modes:
             raise InputError(f"--{name} has no use in --mode={values.mode}; it belongs to --mode={'|'.join(modes)}.")
@@ -121,6 +133,17 @@ def parse(arguments: list[str]) -> flags.FlagValues:
     return values
 
 
+def _refuse_repeats(arguments: list[str]) -> None:
+    """absl would keep the last of two runs. The command line may still override a flag file."""
+    names = [argument.partition("=")[0].lstrip("-") for argument in arguments if argument.startswith("-")]
+    for name in ("experiment_name", "train_dir", "baseline"):
+        if names.count(name) > 1:
+            raise InputError(
+                f"--{name} is given more than once. To compare two runs, name one with --experiment_name or "
+                "--train_dir and the other's folder with --baseline. For an ensemble, repeat --ckpt_load_dir."
+            )
+
+
 def given(values: flags.FlagValues, *kinds: type[ReaderSettings | TrainingSettings]) -> Values:
     """The settings of these kinds that the user has set."""
     declared = {name: rules for kind in kinds for name, rules in kind.declared().items()}
@@ -128,7 +151,7 @@ def given(values: flags.FlagValues, *kinds: type[ReaderSettings | TrainingSettin
 
 
 def help_text(values: flags.FlagValues) -> str:
-    """The modes, then the flags in groups, in the order that they are declared."""
+    """Examples, the modes, then the flags in groups, in the order that they are declared."""
     reader, training = list(ReaderSettings.declared()), list(TrainingSettings.declared())
     groups = {
         "General": [name for name in values if name not in (*reader, *training, "h")],
@@ -136,6 +159,7 @@ def help_text(values: flags.FlagValues) -> str:
         "Training (a preset gives the defaults)": training,
     }
     lines = ["Extractive question answering. Usage: spanqa --mode=MODE [--name=value ...] [--flagfile=FILE]", ""]
+    lines += ["Examples:", *(f"  {example}" for example in EXAMPLES), "", "Modes:"]
     lines += [f"  {mode:15}{text}" for mode, text in MODES.items()]
     for title, names in groups.items():
         lines += ["", f"{title}:"]

@@ -1,12 +1,24 @@
 """Where a word reader's passage words look in the question."""
 
+import importlib.util
+import io
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qa.core.errors import InputError
+from qa.core.files import StrPath
 from qa.data.features import as_asked, prepare
+from qa.data.tokenizers.tokenizer import encodable
 from qa.data.types import columns
 from qa.reading.reader import Reader
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LONGEST_LABEL = 20  # characters
 
 
 @dataclass(frozen=True)
@@ -14,6 +26,58 @@ class HeatMap:
     question: list[str]
     passage: list[str]
     weights: np.ndarray  # (question words, passage words)
+
+    def figure(self) -> "Figure":
+        """A Matplotlib figure with a column for each passage word, and a row for each question word."""
+        if not importlib.util.find_spec("matplotlib"):
+            raise InputError("Drawing needs SpanQA's 'report' extra. In a checkout: pip install '.[report]'")
+        from matplotlib.figure import Figure
+
+        def labels(words: list[str]) -> list[str]:
+            return [encodable(word[:LONGEST_LABEL]) for word in words]
+
+        figure = Figure(figsize=(2.5 + len(self.passage) / 4, 1.5 + len(self.question) / 4), layout="constrained")
+        panel = figure.subplots()
+        figure.colorbar(panel.imshow(self.weights, cmap="Blues", vmin=0, aspect="auto"))
+        panel.set_xticks(range(len(self.passage)), labels(self.passage), rotation=90, parse_math=False)
+        panel.set_yticks(range(len(self.question)), labels(self.question), parse_math=False)
+        return figure
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        image = io.BytesIO()
+        self.figure().savefig(image, format="png")
+        return image.getvalue()
+
+
+def draw_attention(
+    reader: Reader, question: str, context: str, path: StrPath | None = None, *, words: int = 36
+) -> HeatMap:
+    """Draw how much each passage word around the reader's answer attends to each question word.
+
+    A notebook shows the result as a picture.
+
+    Args:
+        reader: a word reader whose encoder returns "attention".
+        path: also save the picture there, as .png, .svg or .pdf.
+        words: the most passage words to show.
+
+    Example:
+        qa.draw_attention(qa.Reader.load("runs/mine"), "Who signed?", "France signed it.", "attention.png")
+    """
+    if not isinstance(words, int) or words < 1:
+        raise InputError(f"words must be a whole number of at least 1, not {words!r}.")
+    if path is not None and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"The picture's name must end in .png, .svg or .pdf, and {path} does not.")
+    if not isinstance(reader, Reader) or reader.settings.kind != "word":
+        raise InputError("Attention can be drawn only for one word reader, such as Reader.load gives for a bidaf run.")
+    answers = reader.answer(question, context)
+    found = heat_map(reader, question, context, around=(answers.closest or answers[0]).start, words=words)
+    if found is None:
+        raise InputError('This reader has no attention to draw: its encoder returns no "attention".')
+    if path is not None:
+        found.figure().savefig(Path(path).expanduser())
+    return found
 
 
 def heat_map(reader: Reader, question: str, context: str, around: int = 0, words: int = 36) -> HeatMap | None:

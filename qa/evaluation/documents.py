@@ -24,6 +24,14 @@ def evaluate_documents(
         `search_misses` those of them for which no passage that the search offered holds the answer. `passages_read`
         is the mean for a question.
     """
+    predictions, counts = answer_documents(documents, examples, abstain=abstain, min_score=min_score)
+    return evaluate(examples, predictions) | counts
+
+
+def answer_documents(
+    documents: Documents, examples: Sequence[Example], *, abstain: bool = False, min_score: float | None = None
+) -> tuple[dict[str, str], dict[str, float]]:
+    """The answer to each id, and the three counts of `evaluate_documents`."""
     require_labels(examples)
     labelled = [example for example in examples if example.labelled]
     may_abstain = abstain or any(not example.answers for example in labelled)
@@ -38,7 +46,7 @@ def evaluate_documents(
             misses += 1
             search_misses += not any(_holds_answer(hit.passage, example) for hit in reading.results.hits)
     counts = {"misses": misses, "search_misses": search_misses, "passages_read": passages_read / len(labelled)}
-    return evaluate(examples, predictions) | counts
+    return predictions, counts
 
 
 def _holds_answer(passage: Passage, example: Example) -> bool:

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+Metrics = Sequence[Mapping[str, float]]  # the rows of a run's metrics.jsonl
 CURVES = {
     "Loss": ["loss"],
     "F1 and EM": ["dev_f1", "dev_em", "train_f1", "train_em"],
@@ -26,17 +28,26 @@ def histograms(lengths: Mapping[str, Sequence[int]]) -> str:
     return _address(figure)
 
 
-def curves(metrics: Sequence[Mapping[str, float]]) -> str:
+def curves(metrics: Metrics, baseline: Metrics = ()) -> str:
+    """A run's curves. With a `baseline` run, each panel has the main curve of both."""
     figure, panels = _panels(len(CURVES))
     for panel, (title, names) in zip(panels, CURVES.items(), strict=True):
-        for name in names:
-            rows = [row for row in metrics if name in row]
-            style = ("." if len(rows) < 30 else "") + ("--" if name.startswith("train") else "-")
-            panel.plot([row["step"] for row in rows], [row[name] for row in rows], style, label=name.replace("_", " "))
-        panel.set(title=title, xlabel="step")
-        if len(names) > 1:
+        if baseline:
+            _curve(panel, metrics, names[0], "reader")
+            _curve(panel, baseline, names[0], "baseline")
+        else:
+            for name in names:
+                _curve(panel, metrics, name, name.replace("_", " "))
+        panel.set(title="Validation F1" if baseline and names[0] == "dev_f1" else title, xlabel="step")
+        if len(panel.lines) > 1:
             panel.legend(fontsize="small", frameon=False)
     return _address(figure)
+
+
+def _curve(panel: Axes, metrics: Metrics, name: str, label: str) -> None:
+    rows = [row for row in metrics if name in row]
+    style = ("." if len(rows) < 30 else "") + ("--" if name.startswith("train") else "-")
+    panel.plot([row["step"] for row in rows], [row[name] for row in rows], style, label=label)
 
 
 def _panels(count: int) -> tuple[Figure, Any]:

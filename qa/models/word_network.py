@@ -1,6 +1,7 @@
 """A word-level network: embedder, encoder, span decoder."""
 
 import dataclasses
+import re
 from typing import Any, Self
 
 import keras
@@ -70,19 +71,26 @@ class WordNetwork(keras.Model):
         batch = {name: keras.KerasTensor(shape, "int32") for name, shape in INPUT_SHAPES.items()}
         texts = self._texts(batch)
         encoding = self.encoder(texts)
+        if not isinstance(encoding, dict) or len(getattr(encoding.get("encoded"), "shape", ())) != 3:
+            raise InputError(f'The encoder {self.settings.encoder} must return {{"encoded": a tensor [B, T, D]}}.')
         self.shortcut = None
         if "shortcut" in encoding and self.settings.decoder == "bidaf":
             self.shortcut = keras.layers.Dense(2, use_bias=False, name="shortcut")
         self._logits(encoding, texts.context_mask)
+        _renumber_unnamed(self.weights)
 
     def call(self, batch: dict[str, Tensor], training: bool | None = None) -> dict[str, Tensor]:
         texts = self._texts(batch, training)
         return self._logits(self.encoder(texts, training=training), texts.context_mask, training)
 
+    def encode(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """What the encoder returns, outside training."""
+        self.build()
+        return self.encoder(self._texts(batch), training=False)
+
     def attention(self, batch: dict[str, Tensor]) -> Tensor | None:
         """How much each passage word attends to each question word, [B, T, J]; None if the encoder does not say."""
-        self.build()
-        weights = self.encoder(self._texts(batch), training=False).get("attention")
+        weights = self.encode(batch).get("attention")
         return None if weights is None else ops.cast(weights, "float32")
 
     def set_word_vectors(self, vectors: Tensor) -> None:
@@ -134,6 +142,14 @@ class WordNetwork(keras.Model):
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         self.build()
+
+
+def _renumber_unnamed(weights: list[keras.Variable]) -> None:
+    """Keras counts unnamed weights through the whole process. Count them within one network, so that its saves load."""
+    counted = [(re.fullmatch(r"(.*/variable)(?:_(\d+))?", weight.path), weight) for weight in weights]
+    unnamed = [(int(match[2] or 0), match[1], weight) for match, weight in counted if match]
+    for number, (_, path, weight) in enumerate(sorted(unnamed, key=lambda entry: entry[0])):
+        weight._path = f"{path}_{number}" if number else path
 
 
 def _refuse_unused(settings: WordSettings, encoder: type[Encoder]) -> None:

@@ -69,6 +69,7 @@ class TrainingSettings(Settings):
     deterministic: bool = setting(
         False, "Use only operations that repeat exactly, which a GPU needs to resume exactly."
     )
+    eager: bool = setting(False, "Run each training step as plain Python, slowly, for breakpoints and print.")
     strategy: str = setting("single", "How to use several devices.", choices=("single", "mirrored", "multi_worker"))
 
     print_every: int = setting(50, "Steps between rows of metrics.", least=1)

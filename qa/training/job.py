@@ -17,18 +17,20 @@ from qa.data.cache import digest, digest_examples
 from qa.data.features import Features
 from qa.data.labels import ANSWER, training_features
 from qa.decoding.scoring import Scoring
+from qa.models.encoders.own_code import fingerprint, was_edited
 from qa.models.networks import build_network, fill
 from qa.reading.keras_engine import KerasEngine
 from qa.reading.reader import Reader
-from qa.settings import TrainingSettings, WordSettings
+from qa.settings import NetworkSettings, TrainingSettings, WordSettings
 from qa.settings.base import Value, Values
 from qa.training.augmentation import augment
+from qa.training.before_after import ValidationWithStart
 from qa.training.optimizers import Schedule
 from qa.training.precedence import resolve
 from qa.training.run_folder import RunFolder
 from qa.training.splits import load_splits
 from qa.training.teacher import teacher_spans
-from qa.training.validation import Validation
+from qa.training.trial import try_encoder
 from qa.training.word_start import WordStart
 
 logger = logging.getLogger(__name__)
@@ -45,12 +47,18 @@ class Job:
     reader: Reader
     batches: TrainingBatches
     schedule: Schedule
-    validation: Validation
+    validation: ValidationWithStart
     last_step: float  # infinite if only early stopping ends the run
     eval_every: int
     patience: int
     fine_tunes: bool  # the starting reader already answers
     flags: Values  # for flags.json
+
+    @property
+    def name(self) -> str:
+        """What is being trained: a word reader's encoder, or a transformer's preset."""
+        settings = self.reader.settings
+        return settings.network.encoder if isinstance(settings.network, WordSettings) else settings.model
 
     def is_validation_due(self, step: int) -> bool:
         if step == 0:
@@ -69,6 +77,7 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
     reader_settings, settings, checkpoint, chosen = resolve(run, given, saved)
     if settings.precision == "auto":
         settings = settings.replace(precision=default_precision)
+    encoder_code = _encoder_code(reader_settings.network, saved, run)
     cache = Path(settings.cache_dir or platformdirs.user_cache_path("spanqa"))
 
     files, dev = load_splits(settings)
@@ -87,6 +96,8 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
         assert isinstance(reader_settings.network, WordSettings)
         start = WordStart(reader_settings.network, settings, train, cache, "embedding_size" in chosen)
         reader_settings = reader_settings.replace(network=start.settings)
+    if encoder_code and isinstance(reader_settings.network, WordSettings):
+        try_encoder(reader_settings.network, settings.precision, keep_traceback=settings.eager)
     tokenizer = start.tokenizer()
     lessons = augment(files, settings)
     features = training_features(lessons.examples, tokenizer, reader_settings.search, settings, cache)
@@ -107,13 +118,14 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
     else:
         fill(network, start.arrays(), new_heads=True)
     reader = Reader(reader_settings, tokenizer, KerasEngine(network), checkpoint.scoring if checkpoint else Scoring())
-    validation = Validation(reader, run, train, dev, settings.max_abstention)
+    validation = ValidationWithStart(reader, run, train, dev, settings.max_abstention)
     logger.info(
         "%d training and %d validation questions; %d steps an epoch.",
         len(train),
         validation.total,
         batches.steps_per_epoch,
     )
+    fingerprints = {"data": data} | ({"encoder_code": encoder_code} if encoder_code else {})
     return Job(
         settings,
         reader,
@@ -124,8 +136,24 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
         eval_every=settings.eval_every or max(batches.steps_per_epoch, FEWEST_STEPS_BETWEEN_VALIDATIONS),
         patience=0 if settings.max_steps and "patience" not in given else settings.patience,
         fine_tunes=checkpoint is not None and checkpoint.has_head,
-        flags={**reader_settings.flags(), **settings.flags(), "data": data},
+        flags={
+            **reader_settings.flags(),
+            **settings.replace(eager=False).flags(),
+            **fingerprints,
+        },  # --eager is not kept
     )
+
+
+def _encoder_code(network: NetworkSettings, saved: Mapping[str, Value], run: RunFolder) -> str:
+    """The fingerprint of a user's own encoder, which must be the one that the run began with. Empty for any other."""
+    if not isinstance(network, WordSettings):
+        return ""
+    if was_edited(network.encoder, str(saved.get("encoder_code", ""))):
+        raise InputError(
+            f"The encoder {network.encoder} has been edited since the run in {run.path} began. Name a new "
+            f"--experiment_name or --train_dir. To start that from this run's weights, add --init_from={run.path}."
+        )
+    return fingerprint(network.encoder)
 
 
 def _long_label(features: Features) -> int:

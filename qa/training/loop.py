@@ -46,7 +46,7 @@ def train(train_dir: StrPath, **settings: Value | StrPath | Sequence[StrPath]) -
             training_step = TrainingStep(job.reader.network, job.settings, job.schedule, devices)
         if job.settings.deterministic:
             tf.config.experimental.enable_op_determinism()
-        logger.info("Training %s on %s in %s.", job.reader.settings.model, devices, job.settings.precision)
+        logger.info("Training %s on %s in %s.", job.name, devices, job.settings.precision)
         _run(job, run, training_step, devices)
     return run.best_path
 
@@ -90,7 +90,8 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
         progress_bar(initial=step, total=job.last_step, unit="step", disable=not run.chief) as bar,
         _stop_signals() as signals,
     ):
-        take_step = tf.function(training_step, input_signature=[batches.element_spec], autograph=False)
+        as_graph = tf.function(training_step, input_signature=[batches.element_spec], autograph=False)
+        take_step = training_step if settings.eager else as_graph
         stop = step >= job.last_step or out_of_patience()
         while not stop:
             began = time.perf_counter()
@@ -115,6 +116,7 @@ def _run(job: Job, run: RunFolder, training_step: TrainingStep, devices: Devices
 
     if run.chief:
         logger.info("The best validation F1 is %(f1).2f, at step %(step)d.", job.validation.best)
+        job.validation.log_gain()
     devices.total(0)  # no worker leaves before the chief is done
     if signals:
         signal.raise_signal(signals[0])

@@ -41,6 +41,9 @@ class RunFolder:
                 handler = stack.enter_context(closing(logging.FileHandler(self.path / "log.txt", encoding="utf-8")))
                 handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
                 package = logging.getLogger("qa")
+                if not package.hasHandlers() and logging.lastResort:  # a handler of ours would hide the warnings
+                    stack.callback(package.removeHandler, logging.lastResort)
+                    package.addHandler(logging.lastResort)
                 stack.callback(package.setLevel, package.level)
                 stack.callback(package.removeHandler, handler)
                 package.addHandler(handler)

@@ -1,5 +1,6 @@
 """One training step, as a `tf.function`."""
 
+import logging
 from collections.abc import Sequence
 
 import keras
@@ -14,6 +15,7 @@ from qa.training.devices import Devices
 from qa.training.losses import inversion_rate, l2_penalty, span_loss
 from qa.training.optimizers import Schedule, build_optimizer
 
+logger = logging.getLogger(__name__)
 FUSED_UPDATE_WEIGHTS = 3_000_000  # from here on, compiling Adam's update repays its start-up on a CPU
 FUSED_LAYERS_STEPS = 1000  # and from here on, so does compiling parts of a transformer's layers
 
@@ -26,9 +28,10 @@ class TrainingStep:
         self.optimizer = build_optimizer(network, schedule)
         self.average = MovingAverage(network.trainable_weights, settings.ema_decay)
         large = sum(weight.numpy().size for weight in network.trainable_weights) >= FUSED_UPDATE_WEIGHTS
-        fuse = large and devices.kind == "single" and not devices.gpus
+        fuse = large and devices.kind == "single" and not devices.gpus and not settings.eager
         self.fuse_layers = fuse and schedule.total_steps >= FUSED_LAYERS_STEPS
         self.update = tf.function(self._update, jit_compile=True, autograph=False) if fuse else self._update
+        self._unused: set[str] = set()  # the weights that have been reported
 
     def __call__(self, parts: Sequence[Batch]) -> dict[str, tf.Tensor]:
         strategy = self.devices.strategy
@@ -42,8 +45,7 @@ class TrainingStep:
             outputs = self.network(batch, training=True)
             loss = span_loss(outputs, batch) + l2_penalty(self.network, self.settings.l2) / self.devices.count
             scaled_loss = self.optimizer.scale_loss(loss)  # changes nothing outside float16
-        gradients = tape.gradient(scaled_loss, weights, unconnected_gradients="zero")
-        gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        gradients = list(map(self._dense_gradient, weights, tape.gradient(scaled_loss, weights)))
         figures = {"loss": loss, "inversion_rate": inversion_rate(outputs, batch)}
         if self.devices.count > 1:  # clipping needs the whole batch's gradient, so sum before it
             gradients, figures = tf.distribute.get_replica_context().all_reduce("SUM", (gradients, figures))
@@ -53,6 +55,14 @@ class TrainingStep:
         factor /= self.devices.count  # Keras sums the devices again
         self.update([gradient * factor for gradient in gradients])
         return figures | {"gradient_norm": norm}
+
+    def _dense_gradient(self, weight: keras.Variable, gradient: tf.Tensor | tf.IndexedSlices | None) -> tf.Tensor:
+        if gradient is not None:
+            return tf.convert_to_tensor(gradient)
+        if weight.path not in self._unused:
+            self._unused.add(weight.path)
+            logger.warning("The weight %s does not reach the loss, so it will not be trained.", weight.path)
+        return tf.zeros(weight.shape, weight.dtype)
 
     def _update(self, gradients: list[tf.Tensor]) -> None:
         # Unless it is given the weights, loss scaling updates none in some versions of Keras.

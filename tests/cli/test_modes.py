@@ -1,8 +1,13 @@
 import csv
 import json
+import shlex
+import tomllib
 
 import pytest
 
+import qa
+from qa.cli import main
+from qa.cli.flags import parse
 from qa.evaluation.scoring import evaluate
 from tests.materials import DATA, DEV, PAIRS, ROOT, as_flags, finish, start_python
 
@@ -32,6 +37,7 @@ def test_eval_agrees_with_official_eval_and_with_python(cli, word_run, word_read
     assert written == {one.id: best.text for one, (best,) in zip(DEV, word_reader.answer_all(PAIRS), strict=True)}
     scored = cli(mode="eval", json_in_path=DEV_PATH, predictions_path=tmp_path / "out.csv")
     assert json.loads(scored) == json.loads(cli(mode="eval", **common)) == evaluate(DEV, written)
+    assert json.loads(scored) == qa.evaluate(word_reader, DEV_PATH)
 
 
 def test_an_ensemble_scores_unanswerable_questions_with_the_second_versions_keys(
@@ -73,6 +79,9 @@ def test_the_report_is_self_contained_and_keeps_passages_as_text(cli, word_run, 
     ("flags", "message"),
     [
         ({"mode": "train"}, "--experiment_name or --train_dir"),
+        ({"mode": "eval", "experiment_name": ["a", "b"]}, "--experiment_name is given more than once.*--baseline"),
+        ({"mode": "eval", "json_in_path": DEV_PATH, "baseline": "nowhere"}, "no folder nowhere"),
+        ({"mode": "eval", "import": "missing.py"}, "there is none at missing.py"),
         ({"mode": "dance"}, "--mode"),
         ({"no_such_flag": 1}, "no_such_flag"),
         ({"mode": "eval", "top_k": 2}, "--top_k has no use"),
@@ -93,6 +102,26 @@ def test_a_mistake_gets_one_clear_message(cli, flags, message, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit, match=message):
         cli(**flags)
+
+
+def test_a_mode_without_its_flag_gets_a_hint():
+    with pytest.raises(SystemExit, match="spanqa --mode=predict"):
+        main(["predict", "--question=Who?"])
+
+
+def test_the_command_line_overrides_the_run_of_a_flag_file(tmp_path):
+    (tmp_path / "run.flags").write_text("--experiment_name=first\n")
+    assert parse([f"--flagfile={tmp_path / 'run.flags'}", "--experiment_name", "second"]).experiment_name == "second"
+
+
+def test_the_version_is_the_packages(cli):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert cli(version=True) == f"spanqa {project.get('version', qa.__version__)}\n"
+
+
+def test_help_opens_with_examples_that_parse(cli):
+    examples = [line for line in cli(help=True).splitlines()[:10] if line.startswith("  spanqa ")]
+    assert {parse(shlex.split(line)[1:]).mode for line in examples} == {"predict", "train", "eval"}
 
 
 def test_a_failed_command_leaves_its_output_file(cli, word_run, tmp_path):

@@ -9,6 +9,7 @@ from qa.models.encoders.encoder import Encoder
 EncoderClass = TypeVar("EncoderClass", bound=type[Encoder])
 
 ENCODERS: dict[str, type[Encoder]] = {}
+BUILT_IN = ("attention", "baseline", "bidaf", "coattention", "convolutional", "logistic", "rnet")
 
 
 def register_encoder(name: str) -> Callable[[EncoderClass], EncoderClass]:
@@ -31,6 +32,6 @@ def find_encoder(name: str) -> type[Encoder]:
     if name not in ENCODERS:
         raise InputError(
             f"--encoder must be one of {', '.join(sorted(ENCODERS))}, not {name!r}. "
-            "If it is your own, import the module that registers it first."
+            "If it is your own, import the module that registers it first: on the command line, --import=FILE.py."
         )
     return ENCODERS[name]
