@@ -40,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             return
         if flags.mode in ("train", "official_eval", "report"):  # the others write no file, or guard their own folder
             importlib.import_module("qa.cli.outputs").protect_inputs(flags, arguments)
+        if sys.modules.get("tensorflow"):  # workers must join their cluster before any operation runs
+            importlib.import_module("qa.cli.quiet").settle_tensorflow(run_an_operation=flags.strategy != "multi_worker")
         with terminal.logging_to_stderr():
             if flags["import"].value:
                 importlib.import_module("qa.cli.importing").import_files(flags)

@@ -11,17 +11,30 @@ from qa.core.frameworks import import_keras, may_have_gpu
 
 CHATTER = re.compile(rb"^(WARNING: All log messages before absl::InitializeLog|I\d{4} [\d:.]+ +\d+ \S+\]).*\n", re.M)
 NO_GPU = re.compile(rb"^.*failed call to cuInit.*\n(=== Source Location Trace.*\n(\S+:\d+\n)*\n?)?", re.M)
+NO_INTEGERS = re.compile(rb"^.*oneDNN supports DT_INT32 only.*\n", re.M)
 
 
 def start_keras() -> None:
     """Import Keras. What that writes to standard error comes out afterwards, less the informational lines."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    started = sys.modules.get("tensorflow")  # as by a user's script, in which case the log level comes too late
     with _without(CHATTER):
         import_keras()
-    if started and not may_have_gpu():
-        with _without(CHATTER, NO_GPU):
-            started.config.list_physical_devices()  # the search for a GPU fails only once, so let that happen here
+
+
+def settle_tensorflow(run_an_operation: bool) -> None:
+    """For a user's script that has imported TensorFlow, after which no log level can be set.
+
+    On a CPU, TensorFlow logs two harmless errors, once each: at its search for a GPU, and at its first transposition of
+    integers. Have those happen here, unseen.
+    """
+    if may_have_gpu():
+        return
+    import tensorflow as tf
+
+    with _without(CHATTER, NO_GPU, NO_INTEGERS):
+        tf.config.list_physical_devices()
+        if run_an_operation:
+            tf.transpose(tf.constant([[1, 2], [3, 4]]))
 
 
 @contextmanager
