@@ -14,7 +14,7 @@ def test_fine_tuning_ends_with_before_and_after_even_across_a_restart(word_setti
     start = qa.train(tmp_path / "start", max_steps=1, **word_settings)
     assert "before fine-tuning" not in (tmp_path / "start" / "log.txt").read_text()
     qa.train(tmp_path / "run", init_from=start, max_steps=1, learning_rate=0.05, **DATA)
-    qa.train(tmp_path / "run", max_steps=12)
+    qa.train(tmp_path / "run", max_steps=12, eval_every=2)
     scores = [row["dev_f1"] for row in read_metrics(tmp_path / "run" / "metrics.jsonl") if "dev_f1" in row]
     logged = re.findall(
         r"before fine-tuning: .*?F1 (.*?); after: .*?F1 (.*?)\. ", (tmp_path / "run/log.txt").read_text()
