@@ -76,7 +76,7 @@ class Benchmark:
                 asked.append((example.question, [searcher.doc(address)["text"][0] for _, address in hits]))
 
         searching = seconds(search)
-        read = run_json(self.options.torch_python, ROOT / "benchmarks" / "documents_peer.py", given=asked)
+        read = run_json(self.options.torch_python, ROOT / "benchmarks" / "peer_distilbert.py", given=asked)
         predictions = {example.id: answer for example, answer in zip(examples, read["answers"], strict=True)}
         return len(examples) / (searching + read["seconds"]), evaluate(examples, predictions)
 
