@@ -43,6 +43,7 @@ TINY = {  # each has a family, and may have options for its tokenizer, its netwo
     "bert, XLM-RoBERTa's tokenizer": {"family": "bert", "tokenizer": "xlm-roberta"},
     "bert, generic tokenizer": {"family": "bert", "options": {"tokenizer_class": "TokenizersBackend"}},
     "distilbert": {"family": "distilbert", "config": {"hidden_dim": 24}},
+    "electra, small": {"family": "electra", "config": {"embedding_size": 8}},
     "electra": {"family": "electra", "config": {"embedding_size": 16}},
     "roberta": {"family": "roberta"},
     "roberta, prefix space": {"family": "roberta", "options": {"add_prefix_space": True}},

@@ -79,7 +79,7 @@ def _complete(kind: type, values: dict) -> dict:
 
 def _from_format_1(stored: dict) -> dict:
     """Format 1 had one flat set of settings for both kinds, and its cuts followed from the number of layers."""
-    flat = stored["settings"] | stored["settings"]["transformer"]
+    flat = stored["settings"] | stored["settings"]["transformer"] | {"narrow_embedding": 0}
     kind = "transformer" if flat["encoder"] == "transformer" else "word"
     flat["cuts"], layer = [], 0
     if flat["token_dropping"]:

@@ -40,7 +40,7 @@ BATCH = {
 def trace_stages() -> dict[str, onnx.ModelProto]:
     """The graph of each kind of stage, from a tiny network whose sizes leave no trace in them."""
     tiny = TransformerSettings(hidden_size=2, layers=1, heads=1, inner_size=2, vocabulary_size=2, token_dropping=True)
-    network = build_network(tiny)
+    network = build_network(tiny.replace(narrow_embedding=1))
     (attention,), (feed_forward,), (cut,) = network.attentions, network.feed_forwards, network.cuts
     embedding_weights = [network.position_vectors, network.segment_vectors, *network.embedding_norm.weights]
 
@@ -53,6 +53,7 @@ def trace_stages() -> dict[str, onnx.ModelProto]:
         "embed": _trace(
             network, embedding_weights, (), lambda _, batch: network.embed(columns(batch)["words"], batch)._asdict()
         ),
+        "widening": trace_layer(network.widening, (), lambda state, _: {"hidden": network.widening(state.hidden)}),
         "attention": trace_layer(attention, ("heads", "width"), lambda state, _: {"hidden": attention(state.hidden)}),
         "cut": trace_layer(
             cut, ("thousandths", "extra"), lambda state, batch: network.cut(cut, state, batch, False)[0]._asdict()

@@ -26,7 +26,7 @@ class State(NamedTuple):
 class TransformerNetwork(keras.Model):
     """Maps a `SubwordTokenizer` batch to start and end logits. Its weights come from a checkpoint or a saved reader.
 
-    The int8 engine's graphs are traced from `embed`, `cut`, `decode` and the two kinds of layer. After changing any
+    The int8 engine's graphs are traced from `embed`, `cut`, `decode` and the layers between them. After changing any
     of them, run `python -m qa.export.engine_graphs`.
     """
 
@@ -40,6 +40,9 @@ class TransformerNetwork(keras.Model):
         }
         depth = range(settings.layers)
         self.embedding_norm = keras.layers.LayerNormalization(epsilon=settings.epsilon, name="embedding_norm")
+        self.widening = (
+            keras.layers.Dense(settings.hidden_size, name="widening0") if settings.narrow_embedding else None
+        )
         self.attentions = [SelfAttention(settings.heads, name=f"attention{n}", **shared) for n in depth]
         self.feed_forwards = [
             FeedForward(settings.inner_size, settings.activation, name=f"feed_forward{n}", **shared) for n in depth
@@ -50,7 +53,7 @@ class TransformerNetwork(keras.Model):
         self.decoder = SpanDecoder("independent", name="decoder")
 
     def build(self, input_shape: Shape | None = None) -> None:
-        width = self.settings.hidden_size
+        width = self.settings.embedding_width
 
         def table(name: str, rows: int, trainable: bool = True) -> keras.Variable:
             return self.add_weight(
@@ -60,8 +63,11 @@ class TransformerNetwork(keras.Model):
         self.word_vectors = table("frozen_vectors", self.settings.vocabulary_size, trainable=False)
         self.position_vectors = table("position_vectors", self.settings.positions)
         self.segment_vectors = table("segment_vectors", 2)
-        for layer in (self.embedding_norm, *self.attentions, *self.feed_forwards, *self.cuts, self.decoder):
-            layer.build((None, None, width))
+        self.embedding_norm.build((None, None, width))
+        if self.widening is not None:
+            self.widening.build((None, None, width))
+        for layer in (*self.attentions, *self.feed_forwards, *self.cuts, self.decoder):
+            layer.build((None, None, self.settings.hidden_size))
 
     def call(self, batch: Batch, training: bool | None = None) -> Logits:
         state, cut_logits = self.encode(batch, training)
@@ -76,13 +82,15 @@ class TransformerNetwork(keras.Model):
                 state = state._replace(hidden=self.attentions[number](state.hidden, mask=state.mask, training=training))
             elif kind == "feed_forward":
                 state = state._replace(hidden=self.feed_forwards[number](state.hidden, training=training))
-            else:
+            elif kind == "cut":
                 state, logits = self.cut(self.cuts[number], state, batch, training)
                 cut_logits.append(logits)
+            elif self.widening is not None:
+                state = state._replace(hidden=self.widening(state.hidden))
         return state, cut_logits
 
     def embed(self, words: Tensor, batch: Batch) -> State:
-        """Add positions and segments to the word vectors, (batch, tokens, hidden_size)."""
+        """Add positions and segments to the word vectors, (batch, tokens, embedding_width)."""
         positions = ops.cumsum(ops.ones_like(batch["segment_ids"]), axis=1) - 1  # (batch, tokens)
         last_place = ops.shape(ops.convert_to_tensor(self.position_vectors))[0] - 1  # padding may reach past the table
         places = ops.minimum(ops.arange(ops.shape(positions)[1]), last_place)

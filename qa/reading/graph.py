@@ -54,6 +54,8 @@ def build_graph(settings: TransformerSettings, arrays: Arrays, int8: bool = True
             chain.add("attention", f"{stage.name}/", {"heads": settings.heads, "width": width})
         elif stage.kind == "feed_forward":
             chain.add(f"feed_forward_{settings.activation}", f"{stage.name}/", {"width": width})
+        elif stage.kind == "widening":
+            chain.add("widening", f"{stage.name}/", {})
         else:
             cut = cuts[stage.number]
             chain.add("cut", f"{stage.name}/", {"thousandths": round(1000 * cut.fraction), "extra": cut.extra})

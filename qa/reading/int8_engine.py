@@ -89,8 +89,8 @@ def _check_shapes(settings: TransformerSettings, arrays: Arrays) -> None:
     """The graph takes its sizes from the weights, so settings that contradict them would go unnoticed."""
     width, last = settings.hidden_size, settings.layers - 1
     expected = {
-        WORD_VECTORS: (settings.vocabulary_size, width),
-        "transformer/position_vectors": (settings.positions, width),
+        WORD_VECTORS: (settings.vocabulary_size, settings.embedding_width),
+        "transformer/position_vectors": (settings.positions, settings.embedding_width),
         f"transformer/feed_forward{last}/expand/kernel": (width, settings.inner_size),
         f"transformer/feed_forward{last + 1}/expand/kernel": None,
     }

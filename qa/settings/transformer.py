@@ -24,7 +24,7 @@ class Cut(Settings):
 class Stage(NamedTuple):
     """One step on the way up. Its weights are under "transformer/" and its `name`."""
 
-    kind: Literal["attention", "cut", "feed_forward"]
+    kind: Literal["widening", "attention", "cut", "feed_forward"]
     number: int
 
     @property
@@ -51,6 +51,7 @@ class TransformerSettings(Settings):
     epsilon: float = setting(1e-12)
     positions: int = setting(512, least=1)
     vocabulary_size: int = setting(0)
+    narrow_embedding: int = setting(0)  # the width of the embeddings, if a dense layer widens them, as in ELECTRA-small
     cuts: tuple[Cut, ...] = ()  # as trained, at `keep_tokens=1`; the usual ones if `token_dropping` comes without any
 
     def __post_init__(self) -> None:
@@ -62,6 +63,10 @@ class TransformerSettings(Settings):
             raise InputError(f"cuts need token_dropping, and rising layers from 1 to {self.layers}, not {places}.")
         if self.hidden_size % self.heads:
             raise InputError(f"{self.heads} heads do not divide a width of {self.hidden_size}.")
+
+    @property
+    def embedding_width(self) -> int:
+        return self.narrow_embedding or self.hidden_size
 
     def scaled_cuts(self) -> list[Cut]:
         """The cuts under `keep_tokens`, which scales what is left after each."""
@@ -75,7 +80,7 @@ class TransformerSettings(Settings):
     def stages(self) -> list[Stage]:
         """What lies between the embedding and the decoder. The Keras network and the int8 engine both follow this."""
         cut_after = {cut.layer - 1: number for number, cut in enumerate(self.cuts)}
-        stages = []
+        stages = [Stage("widening", 0)] if self.narrow_embedding else []
         for layer in range(self.layers):
             stages.append(Stage("attention", layer))
             if layer in cut_after:

@@ -68,7 +68,6 @@ def test_shards_are_fetched_once(hub):
     "file, changes, message",
     [
         ("config.json", {"model_type": "deberta-v2"}, "'deberta-v2' is not supported"),
-        ("config.json", {"model_type": "electra", "embedding_size": 8}, r"embedding_size \(8\)"),
         ("config.json", {"hidden_act": "silu"}, "'silu' is not supported"),
         ("config.json", {"position_embedding_type": "relative_key"}, "'relative_key' is not supported"),
         ("config.json", {"is_decoder": True}, "a decoder is not supported"),

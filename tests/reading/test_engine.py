@@ -35,6 +35,7 @@ def random_network(reader, **shape):
     "shape",
     [
         {"hidden_size": 24, "heads": 3, "inner_size": 40, "layers": 2, "activation": "relu", "epsilon": 0.01},
+        {"hidden_size": 12, "heads": 2, "inner_size": 8, "layers": 1, "narrow_embedding": 6},
         {"hidden_size": 20, "heads": 4, "inner_size": 28, "layers": 4, "token_dropping": True, "keep_tokens": 0.8},
     ],
 )

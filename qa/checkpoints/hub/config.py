@@ -46,6 +46,7 @@ def read_config(folder: Folder) -> Config:
             config = {DISTILBERT_SETTINGS.get(name, name): value for name, value in config.items()}
             config["layer_norm_eps"] = 1e-12  # it is not a setting there
         _check_supported(folder, config)
+        embedding_size = config.get("embedding_size", 128) if family == "electra" else config["hidden_size"]
         try:
             network = TransformerSettings(
                 hidden_size=config["hidden_size"],
@@ -54,6 +55,7 @@ def read_config(folder: Folder) -> Config:
                 inner_size=config["intermediate_size"],
                 activation=config.get("hidden_act", "gelu"),
                 epsilon=config.get("layer_norm_eps", 1e-12),
+                narrow_embedding=0 if embedding_size == config["hidden_size"] else embedding_size,
             )
         except InputError as error:
             raise folder.error(f"config.json describes no network: {error}") from error
@@ -76,8 +78,3 @@ def _check_supported(folder: Folder, config: dict) -> None:
     for key, what in UNSUPPORTED.items():
         if config.get(key):
             raise folder.error(f"{what} is not supported, and config.json sets {key}.")
-    if config["model_type"] == "electra" and (size := config.get("embedding_size", 128)) != config["hidden_size"]:
-        raise folder.error(
-            f"an ELECTRA whose embedding_size ({size}) is not its hidden_size ({config['hidden_size']}) "
-            "is not supported. In the base and large discriminators they are equal."
-        )

@@ -65,9 +65,9 @@ class Weights:
             "segment_vectors": self._segment_vectors(),
         }
 
-        def norm(path: str, name: str) -> None:
-            arrays[f"{path}/gamma"] = self._read(f"{name}.weight", width)
-            arrays[f"{path}/beta"] = self._read(f"{name}.bias", width)
+        def norm(path: str, name: str, size: int = width) -> None:
+            arrays[f"{path}/gamma"] = self._read(f"{name}.weight", size)
+            arrays[f"{path}/beta"] = self._read(f"{name}.bias", size)
 
         def dense(path: str, inputs: int, outputs: int, *names: str) -> None:
             """Several `names` become one layer, with their outputs side by side."""
@@ -76,7 +76,9 @@ class Weights:
             arrays[f"{path}/kernel"] = np.concatenate(kernels, axis=1, out=joined)
             arrays[f"{path}/bias"] = np.concatenate([self._read(f"{name}.bias", outputs) for name in names])
 
-        norm("embedding_norm", "embeddings.LayerNorm")
+        norm("embedding_norm", "embeddings.LayerNorm", self.network.embedding_width)
+        if self.network.narrow_embedding:
+            dense("widening0", self.network.narrow_embedding, width, "embeddings_project")
         for n in range(self.network.layers):
             projections = (f"layer.{n}.attention.self.{part}" for part in ("query", "key", "value"))
             dense(f"attention{n}/query_key_value", width, width, *projections)
@@ -97,7 +99,7 @@ class Weights:
         return table[[0, 1 if self._gives_segments and len(table) > 1 else 0]]
 
     def _table(self, name: str) -> Array:
-        return self._read(name, self._find(name).shape[0], self.network.hidden_size)
+        return self._read(name, self._find(name).shape[0], self.network.embedding_width)
 
     def _find(self, name: str) -> Stored:
         if name not in self._stored:
