@@ -34,7 +34,7 @@ def protect_inputs(flags: FlagValues, arguments: list[str]) -> None:
 def _inputs(flags: FlagValues, arguments: list[str]) -> Iterator[Path | str]:
     yield from _flag_files("\n".join(arguments))
     data, data_dirs = list(_values(flags, DATA)), [flags.data_dir or TrainingSettings.data_dir]
-    for reader in (BUNDLED, *_values(flags, READERS), *filter(None, [run_folder(flags)])):
+    for reader in (BUNDLED, *_values(flags, READERS), run_folder(flags) or BUNDLED):
         for path in source_files(reader):
             yield path
             if path.name == "flags.json":

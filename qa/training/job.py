@@ -20,6 +20,7 @@ from qa.decoding.scoring import Scoring
 from qa.models.encoders.own_code import fingerprint, was_edited
 from qa.models.networks import build_network, fill
 from qa.reading.keras_engine import KerasEngine
+from qa.reading.probe import scoring_of
 from qa.reading.reader import Reader
 from qa.settings import NetworkSettings, TrainingSettings, WordSettings
 from qa.settings.base import Value, Values
@@ -85,7 +86,8 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
     data = digest(digest_examples(train), *map(digest_examples, dev.values()))
     if saved.get("data", data) != data:
         raise InputError(f"The examples differ from those of the run in {run.path}. Start a new run with --init_from.")
-    abstains = checkpoint is not None and checkpoint.scoring.threshold is not None
+    scoring = scoring_of(checkpoint) if checkpoint else Scoring()
+    abstains = scoring.threshold is not None
     if abstains and not saved and "hard_negatives" not in given and all(example.answers for example in train):
         settings = settings.replace(hard_negatives=NEGATIVES_TO_KEEP_ABSTAINING)
 
@@ -117,7 +119,7 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
         network.set_word_vectors(start.vectors)
     else:
         fill(network, start.arrays(), new_heads=True)
-    reader = Reader(reader_settings, tokenizer, KerasEngine(network), checkpoint.scoring if checkpoint else Scoring())
+    reader = Reader(reader_settings, tokenizer, KerasEngine(network), scoring)
     validation = ValidationWithStart(reader, run, train, dev, settings.max_abstention)
     logger.info(
         "%d training and %d validation questions; %d steps an epoch.",
