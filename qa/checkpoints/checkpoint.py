@@ -1,6 +1,6 @@
 """What every kind of checkpoint offers."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from qa.core.arrays import Arrays
 from qa.data.tokenizers.tokenizer import Tokenizer
@@ -8,6 +8,7 @@ from qa.decoding.scoring import Scoring
 from qa.settings import ReaderSettings
 
 
+@runtime_checkable
 class Checkpoint(Protocol):
     """Settings, a tokenizer and named arrays. Either can start a reader or a run."""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qa.checkpoints.checkpoint import Checkpoint
 from qa.checkpoints.manifest import MANIFEST
-from qa.checkpoints.run_files import BEST_CHECKPOINT, METRICS
+from qa.checkpoints.run_files import BEST_CHECKPOINT, FLAGS, METRICS
 from qa.checkpoints.saved import SavedReader
 from qa.core.errors import InputError
 from qa.core.files import StrPath
@@ -14,7 +14,7 @@ BUNDLED = "bundled"
 HUB = "hf://"
 PARTS = (  # globs for the files of a saved reader, of a run, and of a checkpoint in the Hugging Face layout
     *(MANIFEST, "tokenizer*", "*.safetensors"),
-    *("flags.json", METRICS, "log.txt", "events.out.*", "checkpoints/*"),
+    *(FLAGS, METRICS, "log.txt", "events.out.*", "checkpoints/*"),
     *("config.json", "*.index.json", "vocab.*", "merges.txt", "*_tokens*.json", "*.model", "README.md"),
 )
 

@@ -1,13 +1,12 @@
 """--baseline, and what makes a comparison unfair."""
 
 import contextlib
-import json
 import logging
 from pathlib import Path
 
 from absl.flags import FlagValues
 
-from qa.checkpoints.run_files import BEST_CHECKPOINT
+from qa.checkpoints.run_files import BEST_CHECKPOINT, read_flags
 from qa.checkpoints.sources import open_source
 from qa.cli.flags import given, parse
 from qa.cli.readers import load_one_reader, reader_names
@@ -47,13 +46,13 @@ def warn_of_edited_encoders(flags: FlagValues) -> None:
     names = ([] if flags.predictions_path else reader_names(flags)) + ([flags.baseline] if flags.baseline else [])
     for name in names:
         try:
-            saved = json.loads((run_of(name) / "flags.json").read_bytes())
-        except (OSError, ValueError):
+            saved = read_flags(run_of(name))
+        except InputError:
             continue  # a reader needs no run around it
         if saved.get("encoder_code"):
             from qa.models.encoders.own_code import was_edited
 
-            if was_edited(saved["encoder"], saved["encoder_code"]):
+            if was_edited(str(saved["encoder"]), str(saved["encoder_code"])):
                 logger.warning(
                     "The encoder %s has been edited since %s was trained, so these are scores of old weights in new "
                     "code. To compare two versions, register each under its own name.",

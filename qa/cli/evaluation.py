@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import random
 
 from absl.flags import FlagValues
@@ -13,6 +14,7 @@ from qa.cli.terminal import marked, printable
 from qa.core.errors import InputError
 from qa.core.files import check_output
 from qa.data import Example
+from qa.data.formats.json_files import is_squad_1
 from qa.decoding.answers import Answer
 from qa.documents import Documents
 from qa.documents.labels import load_labels
@@ -63,9 +65,12 @@ def _candidate(flags: FlagValues) -> Candidate:
 
 
 def official_eval(flags: FlagValues) -> None:
-    examples = load_labels(questions_path(flags), encoding=flags.encoding)
+    examples = load_labels(path := questions_path(flags), encoding=flags.encoding)
     check_output(flags.json_out_path, {example.file for example in examples})  # the documents that a sheet names
-    answers = reader_for(examples, flags).answer_all(_pairs(examples), progress=True)
+    reader, is_test_file = reader_for(examples, flags), not any(example.labelled for example in examples)
+    if flags.no_answer_threshold is None and is_test_file and is_squad_1(path, flags.encoding):
+        reader.scoring = reader.scoring.overridden(no_answer_threshold=math.inf)
+    answers = reader.answer_all(_pairs(examples), progress=True)
     write_predictions(flags.json_out_path, {one.id: best.text for one, (best,) in zip(examples, answers, strict=True)})
     logger.info("Wrote %d answers to %s.", len(examples), flags.json_out_path)
 

@@ -1,15 +1,16 @@
 """The rule for every mode: no command replaces a file that it reads, or that its flags name as an input."""
 
 import contextlib
-import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from absl.flags import FlagValues
 
+from qa.checkpoints.run_files import FLAGS, METRICS, read_flags
 from qa.checkpoints.sources import BUNDLED, source_files
 from qa.cli.readers import run_folder
+from qa.core.errors import InputError
 from qa.core.files import check_output, expand_home
 from qa.data.formats.course import course_files
 from qa.settings import TrainingSettings
@@ -27,7 +28,7 @@ def protect_inputs(flags: FlagValues, arguments: list[str]) -> None:
         check_output(str(flags[OUTPUTS[flags.mode]].value), _inputs(flags, arguments))
     elif flags.mode == "train" and (run := run_folder(flags)):
         named = [*_flag_files("\n".join(arguments)), *_values(flags, DATA)]
-        for name in ("flags.json", "metrics.jsonl", "log.txt"):
+        for name in (FLAGS, METRICS, "log.txt"):
             check_output(run / name, named)
 
 
@@ -37,9 +38,9 @@ def _inputs(flags: FlagValues, arguments: list[str]) -> Iterator[Path | str]:
     for reader in (BUNDLED, *_values(flags, READERS), run_folder(flags) or BUNDLED):
         for path in source_files(reader):
             yield path
-            if path.name == "flags.json":
-                with contextlib.suppress(ValueError, AttributeError):  # if it is damaged, reading the run will say so
-                    run = TrainingSettings.of(json.loads(path.read_bytes()))
+            if path.name == FLAGS:
+                with contextlib.suppress(InputError):  # a reader answers without its run's flags
+                    run = TrainingSettings.of(read_flags(path.parent))
                     data += [*run.train_path, *run.dev_path, run.glove_path]
                     data_dirs.append(run.data_dir)
     for name in filter(None, data):

@@ -1,12 +1,12 @@
 """The reader, the run folder and the examples that the flags name."""
 
 import importlib.util
-import json
 import logging
 from pathlib import Path
 
 from absl.flags import FlagValues
 
+from qa.checkpoints.run_files import FLAGS, read_flags
 from qa.checkpoints.sources import open_source
 from qa.cli.flags import given
 from qa.cli.quiet import start_keras
@@ -54,8 +54,8 @@ def questions_path(flags: FlagValues) -> Path:
     if flags.json_in_path:
         return Path(flags.json_in_path)
     chosen: Values = {name: value for name in DATA_SETTINGS if (value := flags[name].value) is not None}
-    if (folder := run_folder(flags)) and (folder / "flags.json").is_file():
-        saved = json.loads((folder / "flags.json").read_bytes())
+    if (folder := run_folder(flags)) and (folder / FLAGS).is_file():
+        saved = read_flags(folder)
         inherited = DATA_SETTINGS[:2] if chosen else DATA_SETTINGS
         chosen = {name: saved[name] for name in inherited if name in saved} | chosen
     settings = TrainingSettings.of(chosen)

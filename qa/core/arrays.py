@@ -23,8 +23,9 @@ def indices(xp: ArrayLibrary, vector: Array) -> Array:
 
 
 def take_from_rows(xp: ArrayLibrary, values: Array, columns: Array) -> Array:
-    """From each row of `values` (rows, width), the element at that row's entry of `columns` (rows,)."""
-    return xp.take(xp.reshape(values, (-1,)), indices(xp, columns) * xp.shape(values)[1] + columns)
+    """From each row of `values` (rows, width), the elements that the same row of `columns` (rows, count) names."""
+    row_starts = indices(xp, columns[:, 0]) * xp.shape(values)[1]
+    return xp.take(xp.reshape(values, (-1,)), row_starts[:, None] + columns)
 
 
 def segment_max(xp: ArrayLibrary, values: Array, segments: Array, count: int | Array) -> Array:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -26,8 +27,11 @@ def scratch_beside(path: Path) -> Path:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends without an error."""
-    if Path(path).exists() and not Path(path).is_file():  # a device or a pipe, such as /dev/stdout
-        yield Path(path)
+    if _is_stream(Path(path)):
+        with tempfile.TemporaryDirectory() as folder:
+            yield (whole := Path(folder, "output"))
+            with whole.open("rb") as source, Path(path).open("ab") as stream:
+                shutil.copyfileobj(source, stream)
         return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -41,6 +45,11 @@ def replacing(path: StrPath) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    """A device or a pipe. /dev/stdout is one even where it leads to a file, which may be a log that is appended to."""
+    return path.exists() and (not path.is_file() or str(path.parent) in ("/dev", "/dev/fd", "/proc/self/fd"))
 
 
 def write_text(path: StrPath, text: str) -> None:

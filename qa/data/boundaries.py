@@ -6,7 +6,7 @@ import regex
 from qa.core.arrays import Array, ArrayLibrary, indices, segment_max
 from qa.data.types import Tokens
 
-LONGEST_HEADING = 36  # characters; wrapped lines are longer
+LONGEST_HEADING = 60  # characters
 
 
 def _kind(pattern: str, limit: int = 0x80) -> Array:
@@ -17,9 +17,9 @@ def _kind(pattern: str, limit: int = 0x80) -> Array:
 
 
 IN_SPACED_WORD = _kind(r"[\p{Latin}\p{Greek}\p{Cyrillic}0-9\u0300-\u036f]", 0x2000)  # scripts with spaces between words
-UPPER, HEADING_END = _kind(r"\p{Lu}", 0x600), _kind(r"[\p{L}0-9?]", 0x600)
-DIGIT, LOWER, PLAIN, BLANK = _kind("[0-9]"), _kind("[a-z]"), _kind("[A-Za-z0-9]"), _kind(r"\s")
-NUMBER_MARK, ADDRESS = _kind("[.,:]"), _kind("[A-Za-z0-9.:/@_~%+=?&#-]")
+UPPER = _kind(r"\p{Lu}", 0x600)
+DIGIT, LOWER, BLANK = _kind("[0-9]"), _kind("[a-z]"), _kind(r"\s")
+NUMBER_MARK, ADDRESS_MARK = _kind("[.,:]"), _kind("[.:/@_~%+=?&#-]")
 
 
 def boundaries(xp: ArrayLibrary, starts: Array, ends: Array, text: Array) -> tuple[Array, Array]:
@@ -73,7 +73,7 @@ class Characters:
         return self.xp.cumsum(self.xp.where(opens, 1, 0)) - 1
 
     def most_in_stretch(self, values: Array, stretch: Array) -> Array:
-        """For each character, the greatest of the values in its stretch."""
+        """For each character or token, the greatest of the values in its stretch."""
         return self.xp.take(segment_max(self.xp, values, stretch, self.xp.size(stretch)), stretch)
 
 
@@ -87,9 +87,12 @@ def with_limits(xp: ArrayLibrary, tokens: Tokens, codes: Array, lengths: Array, 
     if pieces:
         in_word = characters.are(IN_SPACED_WORD)
         joined |= in_word & characters.previous_is(in_word)
+    can_end, token = tokens["can_end"] & ~characters.at(joined, characters.ends), indices(xp, tokens["starts"])
+    unit = xp.cumsum(xp.where(can_end, 1, 0)) - xp.where(can_end, 1, 0)  # tokens that have to end together
     return tokens | {
+        "reach": characters.most_in_stretch(token, unit) - token,
         "can_start": tokens["can_start"] & ~characters.at(joined, characters.starts),
-        "can_end": tokens["can_end"] & ~characters.at(joined, characters.ends),
+        "can_end": can_end,
         "paragraph": characters.at(_paragraphs(characters), characters.starts),
     }
 
@@ -98,19 +101,28 @@ def _in_number(characters: Characters) -> Array:
     """Both sides of the mark in "1,500", "2.3.1" or "10:30"."""
     digit = characters.are(DIGIT)
     mark = characters.are(NUMBER_MARK) & characters.previous_is(digit) & characters.next_is(digit)
+    four_digits = digit
+    for _ in range(3):
+        four_digits = digit & characters.next_is(four_digits)
+    mark &= ~((characters.codes == ord(",")) & characters.next_is(four_digits))  # "450,1931" is two numbers
     return mark | characters.previous_is(mark)
 
 
 def _in_address(characters: Characters) -> Array:
     """All but the first character of "id.example", "it@example" or "ftp://host/a-b", less any marks around it."""
     xp, codes = characters.xp, characters.codes
-    plain, lower, slash = characters.are(PLAIN), characters.are(LOWER), codes == ord("/")
-    dot = (codes == ord(".")) & characters.next_is(lower & characters.next_is(lower))
+    plain, slash = characters.are(IN_SPACED_WORD), codes == ord("/")
+    run, place = characters.stretches(~plain & ~characters.are(ADDRESS_MARK)), indices(xp, codes)
+
+    def dot_before(kind: Array) -> Array:
+        return (codes == ord(".")) & characters.previous_is(plain) & characters.next_is(kind & characters.next_is(kind))
+
+    # Before a capital, one dot may be a full stop that lacks its space. Two are not.
+    any_dot = dot_before(plain & ~characters.are(DIGIT))
+    earlier_dot = any_dot & (place < characters.most_in_stretch(xp.where(any_dot, place, 0), run))
     at_sign = (codes == ord("@")) & characters.next_is(plain)
     scheme = (codes == ord(":")) & characters.next_is(slash & characters.next_is(slash))
-    telling = (dot | at_sign | scheme) & characters.previous_is(plain)
-
-    run, place = characters.stretches(~characters.are(ADDRESS)), indices(xp, codes)
+    telling = dot_before(characters.are(LOWER)) | earlier_dot | ((at_sign | scheme) & characters.previous_is(plain))
     is_address = characters.most_in_stretch(xp.where(telling, 1, 0), run) > 0
     first = -characters.most_in_stretch(xp.where(plain, -place, -xp.size(codes)), run)
     last = characters.most_in_stretch(xp.where(plain, place, 0), run)
@@ -120,7 +132,8 @@ def _in_address(characters: Characters) -> Array:
 def _paragraphs(characters: Characters) -> Array:
     """A number for each character's paragraph. One ends at a blank line, and so does a heading at its line's end.
 
-    A heading is a short first line of a paragraph, with no closing mark but "?", above a line that opens in a capital.
+    A heading is a short first line of a paragraph, above a line that opens in a capital. It is a question, or else it
+    has no closing mark and is far shorter than that line, which wrapped text never is.
     """
     xp, place, line_end = characters.xp, indices(characters.xp, characters.codes), characters.codes == ord("\n")
     line = characters.stretches(characters.previous_is(line_end))
@@ -129,9 +142,15 @@ def _paragraphs(characters: Characters) -> Array:
 
     paragraph = characters.stretches(characters.previous_is(blank_line_end))
     is_first = line == -characters.most_in_stretch(-line, paragraph)
-    is_short = place + characters.most_in_stretch(-place, line) <= LONGEST_HEADING
-    ends_openly = characters.at(characters.are(HEADING_END), xp.maximum(last_visible, 0))
-    heading_end = line_end & is_first & is_short & ends_openly & characters.next_is(characters.are(UPPER))
+    length = characters.most_in_stretch(place, line) + characters.most_in_stretch(-place, line) + 1
+    stops_early = 2 * length <= characters.at(length, place + 1)
+    last = xp.maximum(last_visible, 0)
+    is_title = characters.at(characters.codes == ord("?"), last) | (
+        characters.at(characters.are(IN_SPACED_WORD), last) & stops_early
+    )
+    heading_end = (
+        line_end & is_first & (length <= LONGEST_HEADING) & is_title & characters.next_is(characters.are(UPPER))
+    )
     return characters.stretches(characters.previous_is(blank_line_end | heading_end))
 
 

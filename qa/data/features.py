@@ -16,7 +16,7 @@ from qa.data.windows import select
 from qa.settings import SearchSettings
 
 logger = logging.getLogger(__name__)
-UNMARKED_END = regex.compile(r"([\p{L}\p{M}\p{N}])$")  # RE2, in the exported graph, reads it alike
+UNMARKED_END = regex.compile(r"([^.?!:…。？！؟])$")  # RE2, in the exported graph, reads it alike
 Pair = tuple[str, str]  # a question and its context
 
 
@@ -52,7 +52,7 @@ class Features:
 
 
 def as_asked(question: str) -> str:
-    """Readers learned from questions with a question mark, so one that ends in a letter or digit is given one."""
+    """Readers learned from questions with a question mark, so one without a closing mark is given one."""
     return UNMARKED_END.sub(r"\1?", question.strip())
 
 

@@ -21,6 +21,7 @@ from qa.settings import SearchSettings, TrainingSettings
 logger = logging.getLogger(__name__)
 
 ANSWER, NO_ANSWER, WRONG_PASSAGE = range(3)  # a window's `role`
+VERSION = 2  # raise it when the same examples would give other tokens or windows
 PAPER_LIMITS = (300, 30)  # tokens in a passage and in a question
 
 
@@ -33,7 +34,7 @@ def training_features(
     """
     options = (training.wrong_passages > 0, training.drop_long_examples)
     window = (settings.context_len, settings.window_overlap, settings.question_len, settings.margin)
-    key = digest(digest_examples(examples), tokenizer.to_json(), window, options)
+    key = digest(VERSION, digest_examples(examples), tokenizer.to_json(), window, options)
 
     def compute() -> Arrays:
         features = _label(examples, tokenizer, settings, *options)
@@ -43,7 +44,7 @@ def training_features(
             **{f"windows.{name}": array for name, array in columns(features.windows).items()},
         }
 
-    arrays = cached(cache, f"windows-{key}", compute)
+    arrays = cached(cache, f"features-{key}", compute)
     tokens, windows = (
         {name.removeprefix(group): array for name, array in arrays.items() if name.startswith(group)}
         for group in ("tokens.", "windows.")

@@ -25,6 +25,7 @@ class Tokens(WordTables):
     can_start: Array  # (tokens,) whether an answer may begin with it
     can_end: Array
     paragraph: NotRequired[Array]  # (tokens,) an answer stays within one; see `with_limits`
+    reach: NotRequired[Array]  # (tokens,) how far it is to the first token at which an answer may end
     text_first: Array  # (texts,) each text's first token
     text_count: Array
 
@@ -65,6 +66,7 @@ class Batch(NetworkInputs):
     can_start: Array
     can_end: Array
     paragraph: Array
+    reach: Array
     # In training; see `qa.data.batches`.
     start_target: NotRequired[Array]
     end_target: NotRequired[Array]

@@ -66,7 +66,8 @@ class TransformerNetwork(keras.Model):
         self.embedding_norm.build((None, None, width))
         if self.widening is not None:
             self.widening.build((None, None, width))
-        for layer in (*self.attentions, *self.feed_forwards, *self.cuts, self.decoder):
+        layers: list[keras.Layer] = [*self.attentions, *self.feed_forwards, *self.cuts, self.decoder]
+        for layer in layers:
             layer.build((None, None, self.settings.hidden_size))
 
     def call(self, batch: Batch, training: bool | None = None) -> Logits:

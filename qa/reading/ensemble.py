@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from qa.core.errors import InputError
+from qa.core.limits import MAX_TOP_K
 from qa.data.features import Pair
 from qa.decoding.merging import merge_windows
 from qa.decoding.scoring import Candidates, Scoring
@@ -26,8 +27,8 @@ class Ensemble(Answerer):
     """
 
     def __init__(self, readers: Sequence[Reader]) -> None:
-        if not readers:
-            raise InputError("An ensemble needs at least one reader.")
+        if not readers or not all(isinstance(reader, Answerer) for reader in readers):
+            raise InputError("An ensemble needs a list of one or more readers, each from Reader.load.")
         self.readers = list(readers)
         scorings = [reader.scoring for reader in readers]
         thresholds = [each.threshold for each in scorings if each.threshold is not None]
@@ -41,7 +42,7 @@ class Ensemble(Answerer):
     def candidates(
         self, pairs: Sequence[Pair], top_k: int = 1, progress: bool = False, *, overlapping: bool = False
     ) -> list[Candidates]:
-        count = spans_to_keep(top_k) * (1 if top_k == 1 or overlapping else VARIANTS)
+        count = min(spans_to_keep(top_k) * (1 if top_k == 1 or overlapping else VARIANTS), MAX_TOP_K)
         opinions = [reader.candidates(pairs, count, progress, overlapping=True) for reader in self.readers]
         return [_average(each, top_k, overlapping) for each in zip(*opinions, strict=True)]
 

@@ -18,13 +18,14 @@ from qa.models import networks
 from qa.settings import NetworkSettings, TransformerSettings
 
 GPU_BATCH_TOKENS = 24_576  # 64 full windows; BERT-large's attention scores for them take 600 MB
-PROCESS = os.getpid()  # in which the backend was started
+_started_in: list[int] = []  # the process that first ran an engine
 
 
 class KerasEngine:
     """Runs one graph that takes any shape, so that new lengths never trace again."""
 
     def __init__(self, network: keras.Model) -> None:
+        _refuse_fork()
         self.network, self.precision = network, network.dtype_policy.name
         self.batch_tokens = GPU_BATCH_TOKENS if has_gpu() else cpu_batch_tokens(network.settings)
         self.pad_to = 64 if keras.backend.backend() == "jax" else 0  # JAX compiles each shape
@@ -72,7 +73,7 @@ def has_gpu() -> bool:
 
 
 def share_gpu_memory() -> None:
-    """Have TensorFlow take GPU memory as it needs it, and not all at once. A program's own choice stays as it is."""
+    """Have TensorFlow take GPU memory as it needs it, and not all at once, if it has not started yet."""
     if keras.backend.backend() == "tensorflow":
         import tensorflow as tf
 
@@ -83,10 +84,12 @@ def share_gpu_memory() -> None:
 
 
 def _refuse_fork() -> None:
-    if os.getpid() != PROCESS:
+    if not _started_in:
+        _started_in.append(os.getpid())
+    if os.getpid() != _started_in[0]:
         raise InputError(
             f"This process was forked after {keras.backend.backend()} had started, and would hang in it. Start workers "
-            "with multiprocessing's 'spawn' method, load the reader only after the fork, or use the precision int8."
+            "with multiprocessing's 'spawn' method, or use a transformer in the precision int8."
         )
 
 

@@ -3,7 +3,7 @@
 import abc
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -19,7 +19,7 @@ from qa.core.files import StrPath
 from qa.core.limits import MAX_TOP_K
 from qa.data.examples import is_blank
 from qa.data.features import Pair, prepare
-from qa.data.tokenizers.tokenizer import Tokenizer, chunks
+from qa.data.tokenizers.tokenizer import Tokenizer
 from qa.decoding.answers import Answers
 from qa.decoding.scoring import Candidates, Scoring
 from qa.reading.engine import Engine, start_engine
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import keras
 
 logger = logging.getLogger(__name__)
-PAIRS_AT_ONCE = 20_000  # bounds the memory of tokens and spans
+PAIRS_AT_ONCE, CHARACTERS_AT_ONCE = 20_000, 1_000_000  # these bound the memory of spans and of tokens
 
 
 class Answerer(abc.ABC):
@@ -74,7 +74,8 @@ class Answerer(abc.ABC):
             raise InputError(f"top_k must be a whole number from 1 to {MAX_TOP_K}, not {top_k!r}.")
         scoring = self.scoring.overridden(min_score=min_score)
         for number, pair in enumerate(pairs):
-            if isinstance(pair, str | dict) or len(pair) != 2 or not all(isinstance(text, str) for text in pair):
+            is_pair = isinstance(pair, Collection) and not isinstance(pair, str | dict) and len(pair) == 2
+            if not is_pair or not all(isinstance(text, str) for text in pair):
                 raise InputError(f"Item {number} is not a (question, context) pair of strings.")
         found = self.candidates(pairs, top_k, progress)
         return [scoring.answers(each, pair[1], top_k) for each, pair in zip(found, pairs, strict=True)]
@@ -109,6 +110,8 @@ class Reader(Answerer):
             min_score: leave out answers that score lower.
             changes: settings that leave the weights alone, such as `max_answer_len` or `keep_tokens`.
         """
+        if not isinstance(source, str | os.PathLike | Checkpoint):
+            raise InputError(f"The source of a reader must be a name or a path, not {source!r}.")
         checkpoint = open_source(source) if isinstance(source, str | os.PathLike) else source
         if not checkpoint.has_head:
             raise InputError(f"{source} has no question-answering head. Train one with --mode=train --init_from.")
@@ -135,7 +138,22 @@ class Reader(Answerer):
         if blank := sum(any(map(is_blank, pair)) for pair in pairs):
             logger.warning("%d question(s) are blank or have a blank context, and get an empty answer.", blank)
         found = []
-        for chunk in chunks(pairs, PAIRS_AT_ONCE):
+        for chunk in _chunks(pairs):
             features = prepare(chunk, self.tokenizer, self.settings.search)
             found += find_candidates(self.engine, self.settings, features, top_k, overlapping, progress)
         return found
+
+
+def _chunks(pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
+    """Runs of pairs to tokenise together. A context counts once, however many questions it has."""
+    chunk: list[Pair] = []
+    contexts, characters = set[str](), 0
+    for question, context in pairs:
+        if len(chunk) == PAIRS_AT_ONCE or (context not in contexts and characters > CHARACTERS_AT_ONCE):
+            yield chunk
+            chunk, contexts, characters = [], set(), 0
+        characters += 0 if context in contexts else len(context)
+        contexts.add(context)
+        chunk.append((question, context))
+    if chunk:
+        yield chunk

@@ -2,7 +2,9 @@
 
 import logging
 import math
-from collections.abc import Mapping
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,8 +115,8 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
     settings = _with_length(settings, given, saved, batches.steps_per_epoch)
     total_steps = math.ceil(round(settings.num_epochs * batches.steps_per_epoch, 6))
 
-    keras.utils.set_random_seed(settings.seed)
-    network = build_network(reader_settings.network, settings.precision)
+    with _seeded(settings.seed):
+        network = build_network(reader_settings.network, settings.precision)
     if isinstance(start, WordStart):
         network.set_word_vectors(start.vectors)
     else:
@@ -138,12 +140,20 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
         eval_every=settings.eval_every or max(batches.steps_per_epoch, FEWEST_STEPS_BETWEEN_VALIDATIONS),
         patience=0 if settings.max_steps and "patience" not in given else settings.patience,
         fine_tunes=checkpoint is not None and checkpoint.has_head,
-        flags={
-            **reader_settings.flags(),
-            **settings.replace(eager=False).flags(),
-            **fingerprints,
-        },  # --eager is not kept
+        flags={**reader_settings.flags(), **settings.replace(eager=False).flags(), **fingerprints},
     )
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Keras seeds weights and dropout from Python's and NumPy's global generators, which are the program's own."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    keras.utils.set_random_seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 def _encoder_code(network: NetworkSettings, saved: Mapping[str, Value], run: RunFolder) -> str:

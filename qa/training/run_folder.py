@@ -8,8 +8,8 @@ from pathlib import Path
 
 import filelock
 
-from qa.checkpoints.manifest import FORMAT_VERSION, MANIFEST, too_new
-from qa.checkpoints.run_files import BEST_CHECKPOINT, METRICS, read_metrics
+from qa.checkpoints.manifest import FORMAT_VERSION, MANIFEST
+from qa.checkpoints.run_files import BEST_CHECKPOINT, FLAGS, METRICS, read_flags, read_metrics
 from qa.checkpoints.saved import SavedReader
 from qa.core.errors import InputError
 from qa.core.files import SCRATCH, write_text
@@ -29,6 +29,10 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other processes, and copy the package's log into it."""
         with ExitStack() as stack:
+            if (self.path / MANIFEST).exists() and not (self.path / FLAGS).exists():
+                raise InputError(
+                    f"{self.path} holds a saved reader, which would hide the run's. Name another --train_dir."
+                )
             if self.chief:
                 self.path.mkdir(parents=True, exist_ok=True)
                 try:
@@ -38,16 +42,7 @@ class RunFolder:
                 for folder in (self.checkpoint_path, self.best_path):
                     for leftover in folder.glob(SCRATCH):  # of a save that was killed
                         leftover.unlink()
-                handler = stack.enter_context(closing(logging.FileHandler(self.path / "log.txt", encoding="utf-8")))
-                handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-                package = logging.getLogger("qa")
-                if not package.hasHandlers() and logging.lastResort:  # a handler of ours would hide the warnings
-                    stack.callback(package.removeHandler, logging.lastResort)
-                    package.addHandler(logging.lastResort)
-                stack.callback(package.setLevel, package.level)
-                stack.callback(package.removeHandler, handler)
-                package.addHandler(handler)
-                package.setLevel(logging.INFO)
+                stack.enter_context(_logging_to(self.path / "log.txt"))
             yield
 
     def best(self) -> SavedReader | None:
@@ -56,14 +51,9 @@ class RunFolder:
     def saved_flags(self) -> Values:
         """The flags of the run that is here; none if it has saved nothing yet, and so has nothing to lose."""
         started = Checkpoints(self.checkpoint_path).paths() or self.best()
-        if not started and not (self.path / "flags.json").exists() and not self.metrics_path.exists():
+        if not started and not (self.path / FLAGS).exists() and not self.metrics_path.exists():
             return {}
-        try:
-            flags = json.loads((self.path / "flags.json").read_bytes())
-            if flags["format_version"] > FORMAT_VERSION:
-                raise too_new(flags["format_version"], self.path)
-        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
-            raise InputError(f"{self.path} holds a run, but no flags.json of SpanQA's. Name another folder.") from error
+        flags = read_flags(self.path)
         if not Checkpoints(self.checkpoint_path).paths() and self._has_results():
             raise InputError(
                 f"{self.path} holds the results of a run, but no checkpoint to resume from, and starting again would "
@@ -79,6 +69,32 @@ class RunFolder:
 
     def save_flags(self, flags: Values) -> None:
         if self.chief:
-            write_text(
-                self.path / "flags.json", json.dumps({"format_version": FORMAT_VERSION, **flags}, indent=2) + "\n"
-            )
+            write_text(self.path / FLAGS, json.dumps({"format_version": FORMAT_VERSION, **flags}, indent=2) + "\n")
+
+
+class _AsBefore(logging.Handler):
+    """Passes records on to the program's own handlers."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        logging.getLogger().handle(record)
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    """Write all of the package's notices to a file. The program's handlers get only those that they got before."""
+    package = logging.getLogger("qa")
+    level, propagate = package.level, package.propagate
+    with closing(logging.FileHandler(path, encoding="utf-8")) as file:
+        file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        handlers = [file, _AsBefore(package.getEffectiveLevel())] if propagate else [file]
+        package.setLevel(min(logging.INFO, package.getEffectiveLevel()))
+        package.propagate = False
+        for handler in handlers:
+            package.addHandler(handler)
+        try:
+            yield
+        finally:
+            for handler in handlers:
+                package.removeHandler(handler)
+            package.setLevel(level)
+            package.propagate = propagate

@@ -34,13 +34,13 @@ def load_splits(settings: TrainingSettings) -> Splits:
 
     train = load(settings.train_path, "train")
     if settings.train_path and not settings.dev_path:
-        parts = [hold_out(examples) for _, examples in train]
-        dev = [(path, held) for (path, _), (_, held) in zip(train, parts, strict=True)]
-        train = [(path, kept) for (path, _), (kept, _) in zip(train, parts, strict=True)]
-        held_out = sum(len(held) for _, held in parts)
-        logger.info(
-            "Held out %d of %d questions for validation.", held_out, held_out + sum(len(kept) for kept, _ in parts)
+        dev, total = (
+            [(path, _held_out_of(path, examples)) for path, examples in train],
+            sum(len(each) for _, each in train),
         )
+        held = {example.context for _, examples in dev for example in examples}  # files may share passages
+        train = [(path, [example for example in examples if example.context not in held]) for path, examples in train]
+        logger.info("Held out %d of %d questions for validation.", sum(len(each) for _, each in dev), total)
     else:
         dev = load(settings.dev_path, "dev")
     stems = [Path(path).stem for path, _ in dev]
@@ -79,6 +79,13 @@ def _labelled(path: str, encoding: str) -> list[Example]:
     if not any(example.labelled for example in examples):
         raise InputError(f"{path} has no answers, and training needs them.")
     return labelled(examples)
+
+
+def _held_out_of(path: str, examples: list[Example]) -> list[Example]:
+    try:
+        return hold_out(examples)[1]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def hold_out(examples: Sequence[Example], share: float = HELD_OUT) -> tuple[list[Example], list[Example]]:

@@ -12,6 +12,7 @@ from qa.decoding.scoring import SUREST, Candidates, Scoring, log_odds, sigmoid
 from qa.evaluation.scoring import score_answer
 
 PRIOR_STRENGTH = 5.0  # holds a calibration near "no change" when there are few questions to fit it on
+FEWEST_UNANSWERABLE = 20  # with fewer, one question could move a reader's threshold anywhere
 
 
 class Outcomes(NamedTuple):
@@ -35,11 +36,11 @@ class Outcomes(NamedTuple):
 
 
 def tune(scoring: Scoring, sets: Sequence[Outcomes], max_abstention: float = 1.0) -> Scoring:
-    """Calibrate on all validation sets. If they have unanswerable questions, also choose the threshold."""
+    """Calibrate on all validation sets. If they have enough unanswerable questions, also choose the threshold."""
     pooled = Outcomes(*map(np.concatenate, zip(*sets, strict=True)))
     slope, shift = calibrate(log_odds(np, pooled.log_probability), pooled.exact)
     scoring = dataclasses.replace(scoring, slope=slope, shift=shift)
-    if not pooled.unanswerable.any():
+    if pooled.unanswerable.sum() < (1 if scoring.threshold is None else FEWEST_UNANSWERABLE):
         return scoring
     slope, shift = calibrate(np.clip(pooled.doubt, -SUREST, SUREST), pooled.unanswerable)
     threshold = choose_threshold(sets, max_abstention)

@@ -54,6 +54,21 @@ def test_an_ensemble_scores_unanswerable_questions_with_the_second_versions_keys
     assert {"AvNA", "best_f1", "best_f1_thresh", "best_exact"} <= scores.keys()
 
 
+@pytest.mark.parametrize("answers", [{}, {"answers": [{"text": "Oslo", "answer_start": 0}]}])
+def test_a_squad_1_file_is_never_abstained_on_unless_a_threshold_is_given(cli, transformer_run, tmp_path, answers):
+    qa.Reader.load(transformer_run, no_answer_threshold=-99).save(tmp_path / "shy")
+
+    def answer(version, **flags):
+        paragraph = {"context": "Oslo", "qas": [{"id": "1", "question": "Where?", **answers}]}
+        (tmp_path / "in.json").write_text(json.dumps({"data": [{"paragraphs": [paragraph]}], "version": version}))
+        paths = {"json_in_path": tmp_path / "in.json", "json_out_path": tmp_path / "out.json"}
+        cli(mode="official_eval", ckpt_load_dir=tmp_path / "shy", **paths, **flags)
+        return json.loads(paths["json_out_path"].read_text())["1"]
+
+    assert (answer("1.1"), answer("1.1", no_answer_threshold=-99)) == ("Oslo", "")
+    assert answer("v2.0") == ("Oslo" if answers else "")
+
+
 def test_show_examples_marks_both_spans(cli, transformer_run, tmp_path):
     (tmp_path / "one.csv").write_text("context,question,answer\nwater,What?,water\n")
     printed = cli(mode="show_examples", train_dir=transformer_run, json_in_path=tmp_path / "one.csv")

@@ -88,3 +88,22 @@ def test_a_finished_run_without_checkpoints_is_not_started_again(files, deleted)
     with pytest.raises(InputError, match="--init_from"):
         qa.train("run")
     assert Path("run/metrics.jsonl").read_text() == metrics
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
+def test_writing_to_a_descriptor_keeps_what_its_file_holds(cli, files):
+    with Path("policy.txt").open("a") as log:
+        cli(mode="official_eval", train_dir="run", json_in_path="dev.json", json_out_path=f"/dev/fd/{log.fileno()}")
+    assert Path("policy.txt").read_text().startswith("In Oslo.{")
+
+
+def test_a_saved_readers_folder_is_not_made_a_run(transformer_reader, tmp_path):
+    transformer_reader.save(tmp_path)
+    with pytest.raises(InputError, match="holds a saved reader"):
+        qa.train(tmp_path, init_from=tmp_path, **DATA)
+
+
+def test_damaged_flags_are_named(cli, files):
+    Path("run/flags.json").write_text("{")
+    with pytest.raises(SystemExit, match="flags.json"):
+        cli(mode="eval", train_dir="run")

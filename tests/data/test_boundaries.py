@@ -22,6 +22,7 @@ def units(tokenizer, text):
         "Go to |id.norvik.example|,| click",
         "(|https://a-b.example/x?y=1|)|.",
         "it-help@example|;| v2.3.1| at |10:30|,| 1,500.50|.",
+        "søren.ødegård@norvik.no| or |Portal.Norvik.Example|,| 450|,|1931",
         "fifth|-|generation| and|/|or| ended|.|Then",
     ],
 )
@@ -36,6 +37,8 @@ def test_addresses_versions_and_numbers_stay_whole(expected, bundled_reader):
         "One.\n\n|Two.\r\n \r\n|Three",
         "Sick leave\n|If you are ill, tell us.\n\n|Who pays?\n|We do.",
         "The prize went to the writer who was born in\nOslo, and to\nBergen.",
+        "The report was written by Greta\nHolm Larsen in 2019.",
+        "Storgata 5\nOslo\nNorway",
         "Bring:\nBoots\nWater",
     ],
 )
@@ -54,6 +57,12 @@ def test_an_answer_keeps_clear_of_a_cut_edge_and_every_span_has_a_window():
     assert all(any({start, start + 5} <= each for each in allowed) for start in range(145))
 
 
+def test_a_link_longer_than_the_cap_is_answered_whole(bundled_reader):
+    link = "https://forms.example/d/e/1FAIpQLSfXk29dLq8ZpT3vYw7RbN4mC6hJ0sUeGaKx5oWiP/view"
+    (found,) = bundled_reader.candidates([("Where is the form?", context := f"The form is at {link} and is short.")])
+    assert context[found.spans[0].start : found.spans[0].end] == link
+
+
 def test_a_question_gets_the_mark_that_it_lacks(reader):
     assert list(map(as_asked, ["who signed ", "Who?", "Name one.", "何年"])) == [
         "who signed?",
@@ -61,5 +70,6 @@ def test_a_question_gets_the_mark_that_it_lacks(reader):
         "Name one.",
         "何年?",
     ]
+    assert as_asked('who signed "the treaty"').endswith('"?') and as_asked(" ") == ""
     context = "The treaty was signed by France."
     assert reader.answer("who signed", context) == reader.answer("who signed?", context)

@@ -9,7 +9,7 @@ from qa.settings import ReaderSettings
 from tests.layers.checks import sigmoid, softmax
 
 
-def search(start, end, lengths, top_k=1, inside=None, xp=np, overlapping=True, paragraph=0, **settings):
+def search(start, end, lengths, top_k=1, inside=None, xp=np, overlapping=True, paragraph=0, reach=0, **settings):
     token = np.broadcast_to(np.arange(start.shape[1], dtype="int32"), start.shape)
     mask = (token > 0) & (token < np.array(lengths)[:, None])
     batch = {
@@ -18,6 +18,7 @@ def search(start, end, lengths, top_k=1, inside=None, xp=np, overlapping=True, p
         "can_start": mask,
         "can_end": mask,
         "paragraph": 0 * token + paragraph,
+        "reach": 0 * token + reach,
     }
     outputs = {"start_logits": start, "end_logits": end} | ({} if inside is None else {"inside_logits": inside})
     batch, outputs = ({name: xp.array(array) for name, array in each.items()} for each in (batch, outputs))
@@ -94,3 +95,9 @@ def test_merging_takes_each_questions_best_spans_over_its_windows(xp, overlappin
             (*each, spans[each]) for each in best
         ]
         assert found_null == null[pair == question].min(initial=0)
+
+
+def test_one_address_may_be_longer_than_the_cap():
+    start, end = np.float32([[0, 0, 9, 0, 0, 0, 0]]), np.float32([[0, 0, 0, 0, 0, 5, 9]])
+    found = search(start, end, [7], max_answer_len=2, reach=np.int32([0, 0, 3, 2, 1, 0, 0]))
+    assert (found["start"].item(), found["end"].item()) == (2, 5)

@@ -10,6 +10,7 @@ import regex
 
 import qa
 from qa.core.errors import InputError
+from qa.data.features import prepare
 from qa.decoding.answers import Answer
 from qa.decoding.scoring import Candidates, Scoring, Span
 from tests.materials import AWKWARD_TEXTS, PAIRS, TEXTS
@@ -62,7 +63,8 @@ def test_a_question_of_a_thousand_words_is_cut(reader, caplog):
 
 
 @pytest.mark.parametrize(
-    "call", [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}, {"pairs": ["ab"]}, {"pairs": [("a", None)]}]
+    "call",
+    [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}, {"pairs": ["ab"]}, {"pairs": [None]}, {"pairs": [("a", None)]}],
 )
 def test_bad_arguments_are_refused(word_reader, call):
     with pytest.raises(InputError):
@@ -189,3 +191,13 @@ def test_a_format_1_manifest_becomes_one_with_its_cuts_and_weight_paths(transfor
     assert manifest["format_version"] == 2 and "cell" not in network
     assert [tuple(cut.values()) for cut in network["cuts"]] == [(1, 0.62, 10), (2, 0.48, 12), (3, 0.4, 16)]
     assert manifest["weight_paths"]["transformer/cut2/head/kernel"] == [network["hidden_size"], 1]
+
+
+def test_much_text_is_read_a_part_at_a_time(transformer_reader, monkeypatch):
+    whole, sizes = transformer_reader.answer_all(PAIRS), []
+    monkeypatch.setattr("qa.reading.reader.CHARACTERS_AT_ONCE", 1)
+    monkeypatch.setattr(
+        "qa.reading.reader.prepare", lambda pairs, *rest: sizes.append(len(pairs)) or prepare(pairs, *rest)
+    )
+    assert list(map(spans, transformer_reader.answer_all(PAIRS))) == list(map(spans, whole))
+    assert sizes == [len(list(run)) for _, run in itertools.groupby(context for _, context in PAIRS)]

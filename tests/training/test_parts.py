@@ -17,7 +17,7 @@ from qa.training import teacher
 from qa.training.averaging import MovingAverage
 from qa.training.losses import inversion_rate, span_loss
 from qa.training.optimizers import Schedule, build_optimizer
-from qa.training.splits import hold_out
+from qa.training.splits import hold_out, load_splits
 from qa.training.tuning import Outcomes, tune
 from qa.training.word_start import WordStart
 from tests.layers.checks import sigmoid, softmax, vectors
@@ -143,6 +143,14 @@ def test_holding_out_never_splits_a_document():
     assert not {example.document for example in train} & {example.document for example in dev}
     with pytest.raises(InputError, match="--dev_path"):
         hold_out([example for example in TRAIN if example.context == TRAIN[0].context])
+
+
+def test_a_passage_held_out_of_one_file_is_not_trained_on_from_another(tmp_path):
+    for name, numbers in (("a.csv", range(20)), ("b.csv", range(30, 0, -1))):
+        (tmp_path / name).write_text("\n".join(["context,question,answer", *(f"It is {n},What?,{n}" for n in numbers)]))
+    train, dev = load_splits(TrainingSettings(train_path=[tmp_path / "a.csv", tmp_path / "b.csv"]))
+    trained, held = ({each.context for file in files for each in file} for files in (train, dev.values()))
+    assert list(dev) == ["a", "b"] and not trained & held and len(trained | held) == 31
 
 
 def test_one_small_document_is_not_the_whole_validation_set():

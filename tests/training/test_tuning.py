@@ -21,9 +21,9 @@ def test_each_set_counts_the_same_and_abstention_can_be_capped():
     assert choose_threshold([mixed], max_abstention=0.1) == choose_threshold([mixed, outcomes([0, 4], [0, 0])]) == 5
 
 
-def test_answerable_labels_alone_leave_the_threshold():
+def test_a_few_unanswerable_questions_leave_the_threshold():
     before = Scoring(threshold=2.0, no_answer_slope=0.4)
-    after = tune(before, [outcomes([-3, 0, 9], [0, 0, 0])])
+    after = tune(before, [outcomes([-3, 0, 9, -5], [0, 0, 0, 1])])
     assert (after.threshold, after.no_answer_slope) == (2.0, 0.4) and after.shift > 0
 
 

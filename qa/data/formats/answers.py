@@ -35,7 +35,8 @@ def given_answers(fields: Fields, context: str, place: str) -> list[GivenAnswer]
         answers = _with_detected(answers, fields["detected"], place)
     spoken = [answer for answer in answers if not is_blank(answer[0])]
     if not spoken:
-        return [] if has_empty_list else None
+        said_to_be_possible = fields.get("impossible") is False  # so an empty list is one that nobody has filled yet
+        return [] if has_empty_list and not said_to_be_possible else None
     real = [answer for answer in spoken if not _says_no_answer(answer[0], context)]
     return real if 2 * len(real) > len(spoken) else []  # as QuAC settles a disagreement
 

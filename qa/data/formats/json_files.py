@@ -6,11 +6,12 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from qa.core import limits
 from qa.core.errors import InputError
 from qa.core.files import StrPath
-from qa.data.text_files import extension
+from qa.data.text_files import extension, read_text
 
 OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
 NUMPY_PRINT = re.compile(
@@ -71,3 +72,11 @@ def _depth(value: object) -> int:
         depth += 1
         level = gc.get_referents(*level)  # the items of every list and object, several times as fast as a loop
     return depth
+
+
+def is_squad_1(path: StrPath, encoding: str | None = None) -> bool:
+    """Whether a file says that it is SQuAD 1.1, all of whose questions have an answer even where none is given."""
+    if extension(path) != ".json" or not Path(path).is_file():
+        return False
+    _, first = next(json_values(read_text(path, encoding=encoding), path), (0, None))
+    return isinstance(first, dict) and str(first.get("version")).lstrip("v") == "1.1"

@@ -96,6 +96,7 @@ class Tokenizer(abc.ABC):
             "passage_mask": passage_mask,
             "can_start": inner & xp.take(tokens["can_start"], token),
             "can_end": inner & xp.take(tokens["can_end"], token),
+            "reach": xp.take(tokens["reach"], token),
             "paragraph": xp.take(tokens["paragraph"], token),
             **self.network_inputs(xp, tokens, windows, token, passage_mask),
         }

@@ -219,6 +219,7 @@ def test_documents(load):
     [
         ({}, (), False),
         ({"is_impossible": False}, (), False),
+        ({"is_impossible": False, "answers": []}, (), False),
         ({"answers": []}, (), True),
         ({"answers": {"text": [], "answer_start": []}}, (), True),
         ({"answer": None}, (), False),
