@@ -22,7 +22,7 @@ def units(tokenizer, text):
         "Go to |id.norvik.example|,| click",
         "(|https://a-b.example/x?y=1|)|.",
         "it-help@example|;| v2.3.1| at |10:30|,| 1,500.50|.",
-        "søren.ødegård@norvik.no| or |Portal.Norvik.Example|,| 450|,|1931",
+        "søren.ødegård@norvik.no| or |Portal.Norvik.Example|,| now",
         "fifth|-|generation| and|/|or| ended|.|Then",
     ],
 )
@@ -55,6 +55,10 @@ def test_an_answer_keeps_clear_of_a_cut_edge_and_every_span_has_a_window():
     allowed = [set(token[can] - first) for token, can in zip(batch["token"], batch["can_end"], strict=True)]
     assert allowed[:2] == [set(range(35)), set(range(29, 59))] and max(allowed[-1]) == 149
     assert all(any({start, start + 5} <= each for each in allowed) for start in range(145))
+
+
+def test_a_comma_before_four_digits_parts_two_numbers(bundled_reader):
+    assert units(bundled_reader.tokenizer, "450,1931 and 450,193") == ["450", ",", "1931", "and", "450,193"]
 
 
 def test_a_link_longer_than_the_cap_is_answered_whole(bundled_reader):
