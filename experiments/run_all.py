@@ -53,11 +53,14 @@ class Lab:
         return scores | budget(self.runs / name)
 
     def speeds(self) -> dict[str, Any]:
-        dev, contenders = squad_path(self.data, "dev", "1.1"), [*map(self.reader, CHARTED), *PEERS]
+        """A reader whose run folder is gone keeps its recorded rate, since training it again would take hours."""
+        rates = recorded().get("speed", {}).get("per_second", {})
+        timed = [name for name in CHARTED if name not in rates or name == "bundled" or (self.runs / name).exists()]
+        dev, contenders = squad_path(self.data, "dev", "1.1"), [*map(self.reader, timed), *PEERS]
         flags = [f"--sample={TIMED_QUESTIONS}", f"--torch_python={self.torch_python}", "--contenders", *contenders]
         lines = python(HERE.parent / "benchmarks" / "readers.py", str(dev), *flags).splitlines()
-        rates = [json.loads(line)["per_second"] for line in lines]
-        return {"per_second": dict(zip([*CHARTED, *PEERS], rates, strict=True)), **processor()}
+        rates |= dict(zip([*timed, *PEERS], (json.loads(line)["per_second"] for line in lines), strict=True))
+        return {"per_second": rates, **processor()}
 
     def reader(self, name: str) -> str:
         """Where the reader of that name is. It is trained first, if need be."""
@@ -149,12 +152,13 @@ def main() -> None:
     parser.add_argument("--data_dir", type=Path, default=Path("data"))
     parser.add_argument("--runs_dir", type=Path, default=HERE)
     parser.add_argument("--torch_python", default=sys.executable, help="has torch, transformers, onnx and onnxruntime")
+    parser.add_argument("--again", action="store_true", help="measure again what is already recorded")
     flags = parser.parse_args()
     if unknown := set(flags.names) - set(NAMES):
         parser.error(f"no such run: {', '.join(unknown)}")
     lab = Lab(flags.data_dir, flags.runs_dir, flags.torch_python)
     for name in flags.names or NAMES:
-        if name not in recorded():
+        if flags.again or name not in recorded():
             record({name: lab.result(name)}, lab.runs)
     record({}, lab.runs)  # labels may have changed, even if nothing was left to run
 

@@ -46,17 +46,16 @@ PRESETS = {
         "`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=7 --dropout=0.2", R_NET
     ),
     "rnet_taught": Run(
-        "`rnet`, widened vectors, taught by the bundled reader",
+        "`rnet`, widened vectors, taught by MiniLM",
         "rnet_long",
-        f"{PIECES} --num_epochs=12 --dropout=0.15 --teacher=bundled --teacher_weight=0.75",
+        f"{PIECES} --num_epochs=12 --dropout=0.15 --teacher=experiments/minilm --teacher_weight=0.75",
         R_NET,
     ),
 }
 
 ENSEMBLES = {
     "bundled": Ensemble("the bundled reader alone", ("bundled",)),
-    "ensemble": Ensemble("the bundled reader and the taught `rnet`", ("bundled", "rnet_taught"), (84.0, 76.9)),
-    "ensemble_of_word_readers": Ensemble("the taught and the untaught `rnet`", ("rnet_taught", "rnet_untaught")),
+    "ensemble_of_word_readers": Ensemble("both `rnet` runs", ("rnet_taught", "rnet_untaught"), (84.0, 76.9)),
 }
 
 ABLATION = {
@@ -83,7 +82,7 @@ ABLATION = {
 
 RUNS: dict[str, Run | Ensemble] = {**PAPER, **ABLATION, **PRESETS, **ENSEMBLES}
 
-# The chart's points, and their labels. They are timed together, on a sample of dev, by benchmarks/readers.py.
+# The chart's points, and their labels. They are timed on a sample of dev, by benchmarks/readers.py.
 CHARTED = {
     "bundled": "bundled",
     "rnet_taught": "rnet",

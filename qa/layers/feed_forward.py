@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from qa.layers.kernels.fusion import dense_then, gelu
+from qa.layers.masking import Shape, Tensor
 from qa.layers.residual_projection import ResidualProjection
 
 
@@ -42,7 +43,7 @@ class FeedForward(keras.layers.Layer):
         self.epsilon, self.kernel_initializer = epsilon, kernel_initializer
         self.supports_masking = True
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: Shape) -> None:
         self.width = input_shape[-1]
         shared = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
         self.expand = keras.layers.Dense(self.units, name="expand", **shared)
@@ -50,13 +51,13 @@ class FeedForward(keras.layers.Layer):
         self.expand.build((None, self.width))
         self.residual.build((None, self.units), (None, self.width))
 
-    def call(self, sequences: Any, training: bool | None = None) -> Any:
+    def call(self, sequences: Tensor, training: bool | None = None) -> Tensor:
         flat = ops.reshape(sequences, (-1, self.width))
         activation = gelu if self.activation == "gelu" else keras.activations.get(self.activation)
         inner = dense_then(activation, self.expand, flat)  # (batch * tokens, units)
         return ops.reshape(self.residual(inner, flat, training=training), ops.shape(sequences))
 
-    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
 
     def get_config(self) -> dict[str, Any]:

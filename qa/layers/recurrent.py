@@ -10,6 +10,7 @@ import keras
 from keras import ops
 
 from qa.core.errors import InputError
+from qa.layers.masking import Tensor
 
 CELLS = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU}
 
@@ -86,13 +87,13 @@ class Recurrent(keras.layers.Layer):
         for direction in self._directions():
             direction.build(sequences_shape)
 
-    def call(self, sequences: Any, mask: Any = None) -> Any:
+    def call(self, sequences: Tensor, mask: Tensor | None = None) -> Tensor:
         mask = ops.ones(ops.shape(sequences)[:2], "bool") if mask is None else ops.cast(mask, "bool")  # [B, T]
         if keras.backend.backend() == "tensorflow" and self.compute_dtype != "float64":
             return self._call_in_tensorflow(sequences, mask)
         return _read_real_steps(self._directions(), sequences, mask)
 
-    def _call_in_tensorflow(self, sequences: Any, mask: Any) -> Any:
+    def _call_in_tensorflow(self, sequences: Tensor, mask: Tensor) -> Tensor:
         import tensorflow as tf
 
         from qa.layers.kernels import cpu_cells, cpu_recurrence, portable_recurrence
@@ -122,7 +123,7 @@ class Recurrent(keras.layers.Layer):
         return {**super().get_config(), "units": self.units, "cell": self.cell, "bidirectional": self.bidirectional}
 
 
-def _read_real_steps(directions: Sequence[Callable[[Any], Any]], sequences: Any, mask: Any) -> Any:
+def _read_real_steps(directions: Sequence[Callable[[Tensor], Tensor]], sequences: Tensor, mask: Tensor) -> Tensor:
     """Runs recurrences that know no mask: the first over each row's real steps, and the second over them reversed.
 
     The real steps are moved to the front, where what follows cannot affect them. cuDNN thus never meets the masks
@@ -141,7 +142,7 @@ def _read_real_steps(directions: Sequence[Callable[[Any], Any]], sequences: Any,
     return ops.where(mask[:, :, None], joined, ops.zeros((), joined.dtype))
 
 
-def _take_steps(sequences: Any, steps: Any) -> Any:
+def _take_steps(sequences: Tensor, steps: Tensor) -> Tensor:
     """Reorders [B, T, D] by [B, T], copying whole vectors where `take_along_axis` would index every number."""
     batch, length, width = ops.shape(sequences)
     row_starts = ops.arange(batch, dtype="int32")[:, None] * length  # [B, 1]

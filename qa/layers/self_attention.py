@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from qa.layers.masking import Shape, Tensor
 from qa.layers.residual_projection import ResidualProjection
 
 HIDDEN_SCORE = -30_000.0  # finite in float16, and its exponential is zero in every precision
@@ -40,7 +41,7 @@ class SelfAttention(keras.layers.Layer):
         self.heads, self.dropout, self.epsilon, self.kernel_initializer = heads, dropout, epsilon, kernel_initializer
         self.supports_masking = True
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: Shape) -> None:
         self.width = input_shape[-1]
         if self.width % self.heads:
             raise ValueError(f"{self.heads} heads do not divide a width of {self.width}.")
@@ -50,7 +51,7 @@ class SelfAttention(keras.layers.Layer):
         self.query_key_value.build((None, self.width))
         self.residual.build((None, self.width), (None, self.width))
 
-    def call(self, sequences: Any, mask: Any = None, training: bool | None = None) -> Any:
+    def call(self, sequences: Tensor, mask: Tensor | None = None, training: bool | None = None) -> Tensor:
         batch, tokens, _ = ops.shape(sequences)
         size = self.width // self.heads
         flat = ops.reshape(sequences, (-1, self.width))  # TensorFlow fuses bias and activation into 2-D products only
@@ -63,7 +64,7 @@ class SelfAttention(keras.layers.Layer):
         updated = self.residual(ops.reshape(attended, (-1, self.width)), flat, training=training)
         return ops.reshape(updated, (batch, tokens, self.width))
 
-    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
 
     def get_config(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from qa.layers.masking import mask_logits
+from qa.layers.masking import Shape, Tensor, mask_logits
 
 HEAD_GAIN = 4.0  # under Adam this acts as a higher learning rate, which a new head on pretrained layers needs
 
@@ -41,15 +41,17 @@ class TokenDropping(keras.layers.Layer):
         self.fraction, self.extra, self.reach = fraction, extra, reach
         self.thousandths = round(1000 * fraction)
 
-    def build(self, sequences_shape: tuple[Any, ...]) -> None:
+    def build(self, sequences_shape: Shape) -> None:
         self.head = keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros", name="head", dtype="float32")
         self.head.build(sequences_shape)
 
-    def budget(self, lengths: Any) -> Any:
+    def budget(self, lengths: Tensor) -> Tensor:
         """The most tokens kept of rows this long. Whole numbers, so that every backend agrees."""
         return lengths * self.thousandths // 1000 + self.extra
 
-    def call(self, sequences: Any, positions: Any, candidates: Any, required: Any, mask: Any = None) -> Any:
+    def call(
+        self, sequences: Tensor, positions: Tensor, candidates: Tensor, required: Tensor, mask: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         mask = ops.ones_like(candidates) if mask is None else mask
         logits = mask_logits(HEAD_GAIN * self.head(sequences)[..., 0], candidates & mask)  # (batch, tokens)
         places = ops.cast(positions, "float32")
@@ -61,10 +63,10 @@ class TokenDropping(keras.layers.Layer):
         kept_mask = ops.cumsum(ops.ones_like(kept), axis=1) <= ops.minimum(lengths, self.budget(lengths))
         return kept, kept_mask, logits
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
         return None
 
-    def compute_output_spec(self, sequences: Any, *args: Any, **kwargs: Any) -> Any:
+    def compute_output_spec(self, sequences: Tensor, *args: Any, **kwargs: Any) -> tuple[keras.KerasTensor, ...]:
         batch, tokens, _ = sequences.shape
         kept = (batch, tokens and min(tokens, self.budget(tokens)))
         return keras.KerasTensor(kept, "int32"), keras.KerasTensor(kept, "bool"), keras.KerasTensor((batch, tokens))
@@ -73,7 +75,7 @@ class TokenDropping(keras.layers.Layer):
         return super().get_config() | {"fraction": self.fraction, "extra": self.extra, "reach": self.reach}
 
 
-def gather_tokens(values: Any, kept: Any) -> Any:
+def gather_tokens(values: Tensor, kept: Tensor) -> Tensor:
     """Pick `kept` (batch, fewer tokens) from `values` (batch, tokens, ...)."""
     batch, tokens, *rest = ops.shape(values)
     return ops.take(ops.reshape(values, (-1, *rest)), kept + tokens * ops.arange(batch)[:, None], axis=0)

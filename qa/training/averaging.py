@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import keras
 from keras import ops
+
+from qa.layers.masking import Tensor
 
 
 class MovingAverage:
@@ -15,7 +16,7 @@ class MovingAverage:
         self.decay, self.weights = decay, list(weights) if decay else []
         self.variables = [keras.Variable(weight.numpy(), trainable=False, name="average") for weight in self.weights]
 
-    def update(self, step: Any) -> None:
+    def update(self, step: Tensor) -> None:
         """Early steps decay faster, so that the average soon forgets the random start."""
         step = ops.cast(step, "float32")
         decay = ops.minimum(self.decay, (1 + step) / (10 + step))

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from qa.layers.masking import Tensor
 from qa.settings import TrainingSettings
 from qa.training.losses import kernels
 
@@ -19,7 +20,7 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
     def __init__(self, settings: TrainingSettings, total_steps: int) -> None:
         self.settings, self.total_steps = settings, total_steps
 
-    def __call__(self, step: Any) -> Any:
+    def __call__(self, step: Tensor) -> Tensor:
         step, settings = ops.cast(step, "float32"), self.settings
         if settings.schedule == "exponential":
             rate = settings.learning_rate * ops.power(settings.decay_rate, step / settings.decay_steps)

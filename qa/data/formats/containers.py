@@ -3,7 +3,6 @@
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from qa.core.errors import InputError
@@ -27,12 +26,15 @@ def read_sheets(data: bytes, path: Path) -> dict[str, Sequence[Sequence[object]]
         for entry in workbook.sheets_metadata:
             if entry.typ != calamine.SheetTypeEnum.WorkSheet or entry.visible != calamine.SheetVisibleEnum.Visible:
                 continue
-            sheet = workbook.get_sheet_by_name(entry.name)
+            try:
+                sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except calamine.MergedCellsNotSupported:  # in OpenDocument
+                sheet, merged = workbook.get_sheet_by_name(entry.name, load_merged_cells=False), []
             sheets[entry.name] = rows = sheet.to_python(skip_empty_area=False)
-            with suppress(calamine.MergedCellsNotSupported):
-                for (top, column), (bottom, _) in sheet.merged_cell_ranges:
-                    for row in rows[top + 1 : bottom + 1]:
-                        row[column : column + 1] = rows[top][column : column + 1]
+            for (top, column), (bottom, _) in merged:
+                for row in rows[top + 1 : bottom + 1]:
+                    row[column : column + 1] = rows[top][column : column + 1]
     except calamine.PasswordError as error:
         raise InputError(f"{path} is protected by a password. Save a copy without one.") from error
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
