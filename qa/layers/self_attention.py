@@ -1,6 +1,6 @@
 """The attention half of a transformer layer."""
 
-from typing import Any
+from typing import Any, cast
 
 import keras
 from keras import ops
@@ -42,7 +42,7 @@ class SelfAttention(keras.layers.Layer):
         self.supports_masking = True
 
     def build(self, input_shape: Shape) -> None:
-        self.width = input_shape[-1]
+        self.width = cast(int, input_shape[-1])
         if self.width % self.heads:
             raise ValueError(f"{self.heads} heads do not divide a width of {self.width}.")
         shared = {"kernel_initializer": self.kernel_initializer, "dtype": self.dtype_policy}
