@@ -28,7 +28,6 @@ class GraphBytePairs(tf.Module):
         pairs = [ids[left] * self.size + ids[right] for left, right in model["merges"]]
         results = [rank * self.size + ids[left + right] for rank, (left, right) in enumerate(model["merges"])]
         self.merges = table(pairs, results, NO_MERGE)
-        self.trims = getattr(pieces.post_processor, "trim_offsets", True)
 
     def __call__(self, texts: Texts) -> Tokens:
         runs = tensorflow_text.regex_split(texts.strings, RUN, RUN)
@@ -41,9 +40,10 @@ class GraphBytePairs(tf.Module):
         text = tf.gather(tf.repeat(tf.range(tf.size(lengths)), lengths), starts)
         ends, first = tf.concat([starts, [tf.size(data)]], 0)[1:], tf.gather(tf.cumsum(lengths, exclusive=True), text)
         span_starts, span_ends = ByteOffsets(texts, texts.characters).span(text, starts - first, ends - first)
-        if self.trims:  # spaces come first in a token, or are all of it
-            spaces = tf.concat([[0], tf.cumsum(tf.cast(data == ord(" "), tf.int32))], 0)
-            span_starts += tf.gather(spaces, ends) - tf.gather(spaces, starts)
+        spaces = tf.concat([[0], tf.cumsum(tf.cast(data == ord(" "), tf.int32))], 0)
+        span_starts += tf.gather(spaces, ends) - tf.gather(
+            spaces, starts
+        )  # spaces come first in a token, or are all of it
         return texts.tokens(ids, text, span_starts, span_ends, pieces=True)
 
     def _merge(self, ids: tf.Tensor, word: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

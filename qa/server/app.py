@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import AsyncIterator
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
@@ -11,6 +10,7 @@ from fastapi.middleware import Middleware
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from qa import __version__
 from qa.core.errors import InputError
 from qa.decoding.answers import Answers
 from qa.documents import Documents
@@ -69,7 +69,7 @@ def create_app(
     app = FastAPI(
         title="SpanQA",
         summary="Answers to questions, as slices of your own text.",
-        version=version("spanqa"),
+        version=__version__,
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,

@@ -1,5 +1,6 @@
 """The word pieces of a pretrained transformer."""
 
+import json
 from collections.abc import Sequence
 from typing import Literal, Self
 
@@ -97,7 +98,8 @@ def _plain_kind(pieces: tokenizers.Tokenizer) -> Literal["bert", "roberta"] | No
         return "bert" if normalizer is None or isinstance(normalizer, normalizers.BertNormalizer) else None
     if isinstance(model, models.BPE) and isinstance(splitter, pre_tokenizers.ByteLevel):
         differs = normalizer is not None or splitter.add_prefix_space or not splitter.use_regex or model.ignore_merges
-        return "roberta" if getattr(pieces.post_processor, "trim_offsets", False) and not differs else None
+        joining = json.loads(pieces.post_processor.__getstate__())  # older versions have no attributes for its options
+        return "roberta" if joining.get("trim_offsets") and not differs else None
     return None
 
 
