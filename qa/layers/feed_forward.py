@@ -55,7 +55,8 @@ class FeedForward(keras.layers.Layer):
         flat = ops.reshape(sequences, (-1, self.width))
         activation = gelu if self.activation == "gelu" else keras.activations.get(self.activation)
         inner = dense_then(activation, self.expand, flat)  # (batch * tokens, units)
-        return ops.reshape(self.residual(inner, flat, training=training), ops.shape(sequences))
+        updated = self.residual(inner, flat, training=training)
+        return ops.reshape(updated, (ops.shape(sequences)[0], sequences.shape[1] or -1, self.width))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

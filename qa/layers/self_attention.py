@@ -52,8 +52,8 @@ class SelfAttention(keras.layers.Layer):
         self.residual.build((None, self.width), (None, self.width))
 
     def call(self, sequences: Tensor, mask: Tensor | None = None, training: bool | None = None) -> Tensor:
-        batch, tokens, _ = ops.shape(sequences)
-        size = self.width // self.heads
+        batch, size = ops.shape(sequences)[0], self.width // self.heads
+        tokens = sequences.shape[1] or -1  # left open, so that the int8 engine's graph need not compute it
         flat = ops.reshape(sequences, (-1, self.width))  # TensorFlow fuses bias and activation into 2-D products only
         projected = ops.reshape(self.query_key_value(flat), (batch, tokens, 3, self.heads, size))
         query, key, value = ops.unstack(ops.transpose(projected, (2, 0, 3, 1, 4)), 3)  # (batch, heads, tokens, size)
