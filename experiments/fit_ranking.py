@@ -34,7 +34,7 @@ from qa.evaluation.scoring import score_answer
 
 CHARACTERS, LEFT_OUT = 2_000_000, 0.2
 F1_FOR_SPEED = 0.3  # the points of F1 that stopping early may cost
-F1_FOR_ABSTAINING = 1.0  # and those that the least score may cost
+NO_ANSWER_SHARE = 0.8  # of the left-out questions; the least score is the lowest that gives this
 PROBE = ("Where is the key?", "The key is under the mat, and the lock is on the door.")
 
 
@@ -123,7 +123,7 @@ def fit(cases: list[Case], scoring: Scoring) -> Weights:
         return 100 * marks(answerable, replay(answerable, scoring, weights, order_only))[:, 1].mean()
 
     weights = Weights(hope=np.inf)
-    weights = max((replace(weights, search=each) for each in (0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7)), key=f1)
+    weights = max((replace(weights, search=each) for each in (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7)), key=f1)
     weights = max((replace(weights, rank=each) for each in (0.5, 1, 1.5, 2, 3, 4)), key=lambda each: f1(each, True))
     enough = f1(weights) - F1_FOR_SPEED
     hopes = (replace(weights, hope=each) for each in np.arange(0, 10, 0.5).tolist())
@@ -131,17 +131,18 @@ def fit(cases: list[Case], scoring: Scoring) -> Weights:
 
     readings = replay(cases, scoring, weights)
     with_span = [bool(reading.findings) for reading in readings]
-    exact, f1s = marks(cases, readings)[with_span].T
+    exact = marks(cases, readings)[with_span, 0]
     readings = [reading for reading in readings if reading.findings]
     inputs = np.array([(each.findings[0].value, each.results.lead, 1) for each in readings])
     slope, lead, shift = logistic_regression(inputs, exact)
     weights = replace(weights, slope=slope, lead=lead, shift=shift, least_score=0)
 
-    readings = [replace(reading, weights=weights) for reading in readings]
-    scores = np.array([reading.score(reading.findings[0]) for reading in readings])
-    at_stake = 100 * f1s * [not reading.abstains(scoring) for reading in readings] / len(answerable)
-    affordable = [least for least in np.arange(50) / 100 if at_stake[scores < least].sum() <= F1_FOR_ABSTAINING]
-    return replace(weights, least_score=float(max(affordable)))
+    left_out = [case for case in cases if not case.example.answers]
+
+    def abstains_enough(weights: Weights) -> bool:
+        return np.mean([each.abstains(scoring) for each in replay(left_out, scoring, weights)]) >= NO_ANSWER_SHARE
+
+    return next(filter(abstains_enough, (replace(weights, least_score=hundredths / 100) for hundredths in range(101))))
 
 
 def summary(cases: list[Case], scoring: Scoring, weights: Weights) -> dict[str, float]:
