@@ -13,11 +13,28 @@ def test_it_answers_the_sample(bundled_reader):
     assert evaluate(DEV, {example.id: best.text for example, (best,) in zip(DEV, answers, strict=True)})["f1"] > 85
 
 
-def test_a_question_put_to_the_wrong_passage_scores_low(bundled_reader):
+def test_a_question_put_to_the_wrong_passage_gets_no_answer_and_a_low_closest_score(bundled_reader):
     answers = bundled_reader.answer_all(
         [(one.question, other.context) for one, other in zip(DEV, TRAIN[::4], strict=True)]
     )
-    assert np.mean([best.score < 0.1 for (best,) in answers]) > 0.8
+    assert np.mean([not each[0].text and each.closest.score < 0.1 for each in answers]) > 0.8
+
+
+ROWS = "City: Oslo; Hotel per night: 180; Meals per day: 60\n\nCity: Lisbon; Hotel per night: 120; Meals per day: 45"
+
+
+@pytest.mark.parametrize(
+    ("question", "context", "answer"),
+    [
+        ("who signed", "The treaty was signed by France.", "France"),
+        ("How many pages does it have?", "The treaty was signed by France.", ""),
+        ("How do I reset my password?", "How do I reset my password?", ""),
+        ("what do i do if i am ill", "Sick leave\nIf you are ill, tell your manager.", "tell your manager"),
+        ("how much for meals in lisbon", ROWS, "45"),
+    ],
+)
+def test_typed_questions_and_documents_text(bundled_reader, question, context, answer):
+    assert bundled_reader.answer(question, context)[0].text == answer
 
 
 @pytest.mark.slow
