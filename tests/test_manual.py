@@ -22,7 +22,7 @@ README = (ROOT / "README.md").read_text("utf-8")
 
 def without_scores(text):
     """A score's last digit can differ from one CPU to another."""
-    return re.sub(r"score [\d.]+", "score", text)
+    return re.sub(r"(?<=\()(score )?[\d.]+", r"\1", text)
 
 
 def test_the_readmes_python_gives_the_output_shown():

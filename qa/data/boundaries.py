@@ -51,26 +51,27 @@ class Characters:
         self.token_text = xp.repeat(indices(xp, lengths), tokens["text_count"])
         offset = xp.take(xp.cumsum(lengths) - lengths, self.token_text)
         self.starts, self.ends = offset + tokens["starts"], offset + tokens["ends"]
-        self._same_text_next = self.text == xp.pad(self.text, [[0, 1]], constant_values=-1)[1:]
+        self._same_text_next = self.text == xp.concatenate([self.text[1:], self.text[:1] - 1])
+        self._opens_text = ~self.previous_is(codes >= 0)
 
     def are(self, kind: Array) -> Array:
         """Which characters are of a kind, which is a table by code point."""
         return self.xp.take(kind, self.xp.minimum(self.codes, len(kind) - 1))
 
     def next_is(self, mask: Array) -> Array:
-        return self.xp.pad(mask, [[0, 1]], constant_values=False)[1:] & self._same_text_next
+        return self.xp.concatenate([mask[1:], mask[:1]]) & self._same_text_next
 
     def previous_is(self, mask: Array) -> Array:
-        return self.xp.pad(mask & self._same_text_next, [[1, 0]], constant_values=False)[:-1]
+        mask = mask & self._same_text_next
+        return self.xp.concatenate([mask[-1:], mask[:-1]])
 
     def at(self, values: Array, places: Array) -> Array:
         """`values` at some places, which may be just past the end."""
-        return self.xp.take(self.xp.pad(values, [[0, 1]], constant_values=False), places)
+        return self.xp.take(self.xp.concatenate([values, self.xp.zeros((1,), values.dtype)]), places)
 
     def stretches(self, opens: Array) -> Array:
         """Number the stretches that begin at each text and wherever `opens` is true."""
-        opens = opens | ~self.previous_is(self.codes >= 0)
-        return self.xp.cumsum(self.xp.where(opens, 1, 0)) - 1
+        return self.xp.cumsum(self.xp.where(opens | self._opens_text, 1, 0)) - 1
 
     def most_in_stretch(self, values: Array, stretch: Array) -> Array:
         """For each character or token, the greatest of the values in its stretch."""
