@@ -61,7 +61,8 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch, capsys):
 def test_make_demo_runs(tmp_path):
     command = ["make", "demo", f"VENV={sys.prefix}", f"DEMO={tmp_path}", "--old-file", f"{sys.prefix}/installed"]
     printed = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
-    assert "\n1959  (score" in printed and '"total": 30' in printed and printed.count("(score") == 2
+    assert "\n1959  (0." in printed and '"total": 30' in printed
+    assert printed.count("; qa/sample/passage.txt") == 2
 
 
 @pytest.mark.slow
