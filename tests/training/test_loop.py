@@ -30,14 +30,17 @@ def test_a_run_learns_and_fills_its_folder(kind, glove, tmp_path):
         settings |= {"batch_size": 32, "print_every": 20, "learning_rate": 0.01}
     else:
         start = write_checkpoint(tmp_path / "start", "bert", head=False, layers=3)
-        settings = {"model": "minilm", "init_from": start, "learning_rate": 0.003}
-    run = qa.train(tmp_path / "run", max_steps=60, **settings, **DATA).parent
+        settings = {"model": "minilm", "init_from": start, "learning_rate": 0.02}
+    steps = 60 if kind == "word" else 300  # a transformer with random weights takes longer to get any answer right
+    run = qa.train(tmp_path / "run", max_steps=steps, **settings, **DATA).parent
     first, last = rows(run)[0], rows(run)[-1]
-    assert last["step"] == 60 and last["loss"] < first["loss"] and last["train_f1"] > 0
+    assert last["step"] == steps and last["loss"] < first["loss"] and last["train_f1"] > 0
     figures = {"loss", "examples_per_second", "gradient_norm", "learning_rate", "inversion_rate", "dev_f1", "train_em"}
     assert figures <= last.keys()
     assert figures <= set(EventAccumulator(str(run)).Reload().Tags()["tensors"])
-    assert "1 x " in (run / "log.txt").read_text() and json.loads((run / "flags.json").read_text())["max_steps"] == 60
+    assert (
+        "1 x " in (run / "log.txt").read_text() and json.loads((run / "flags.json").read_text())["max_steps"] == steps
+    )
     assert not any("frozen" in name for name in newest_checkpoint(run))
 
 
