@@ -180,7 +180,9 @@ def test_an_index_that_is_long_unused_is_deleted(folder):
 def test_a_damaged_index_is_rebuilt(folder, damaged):
     Documents(folder, NumberReader())
     for path in index.cache_folder().glob(f"*/{damaged}"):
-        path.write_bytes(path.read_bytes()[:20])
+        start = path.read_bytes()[:20]
+        path.unlink()  # tantivy may still have it mapped, and cutting a mapped file short can kill the process
+        path.write_bytes(start)
     assert best(Documents(folder, NumberReader()), "rent") == "11"
 
 
