@@ -2,16 +2,14 @@
 
 import functools
 import logging
-import numbers
 import os
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from qa.core.errors import InputError
 from qa.core.files import StrPath
-from qa.core.limits import MAX_TOP_K
 from qa.core.progress import progress_bar
 from qa.data.examples import is_blank
 from qa.decoding.answers import Answers
@@ -22,9 +20,7 @@ from qa.documents.passages import Passage
 from qa.documents.ranking import Reading
 from qa.documents.search import Results, Search
 from qa.documents.sources import File, Listing, Source, Unsaved, list_files, open_source
-
-if TYPE_CHECKING:
-    from qa.reading.reader import Answerer
+from qa.reading.reader import Answerer, Reader, require_top_k
 
 logger = logging.getLogger(__name__)
 QUESTIONS_AT_ONCE = 128
@@ -62,7 +58,7 @@ class Documents:
     def __init__(
         self,
         source: StrPath | Iterable[StrPath | Unsaved],
-        reader: "Answerer | None" = None,
+        reader: Answerer | None = None,
         *,
         encoding: str | None = None,
         progress: bool = False,
@@ -79,7 +75,7 @@ class Documents:
         self._state = self._load(self._list())
         self._require_text(", ".join(str(each) for each in given if not isinstance(each, Unsaved)))
         _report(self._state, {})
-        self.reader = reader or _bundled_reader()
+        self.reader = reader or Reader.load()
 
     @property
     def files(self) -> list[str]:
@@ -110,7 +106,7 @@ class Documents:
 
     def ask_all(self, questions: Iterable[str], top_k: int = 1, *, min_score: float | None = None) -> list[Answers]:
         """One list of answers for each question. This is faster than asking one by one. A blank one gets no answer."""
-        _require_top_k(top_k)
+        require_top_k(top_k)
         scoring = self.reader.scoring.overridden(min_score=min_score)
         state = self._current()
         text = functools.cache(state.snapshot.text)  # answers from one file share one copy of its text
@@ -199,14 +195,14 @@ class Documents:
 def ask_passages(
     question: str,
     passages: Sequence[str | Passage],
-    reader: "Answerer",
+    reader: Answerer,
     top_k: int = 1,
     *,
     min_score: float | None = None,
 ) -> Answers:
     """Answer from the passages that your own retriever found, best first. Offsets count in the answer's passage."""
     _require_question(question)
-    _require_top_k(top_k)
+    require_top_k(top_k)
     scoring = reader.scoring.overridden(min_score=min_score)
     own = [Passage(each) if isinstance(each, str) else each for each in passages]
     if isinstance(passages, str) or not all(isinstance(each, Passage) for each in own):
@@ -214,12 +210,6 @@ def ask_passages(
     reading = Reading(question, ranking.in_given_order([each for each in own if not is_blank(each.text)]))
     ranking.read([reading], reader, top_k)
     return ranking.answers(reading, scoring, top_k, lambda passage: (passage.file, passage.text))
-
-
-def _bundled_reader() -> "Answerer":
-    from qa.reading.reader import Reader
-
-    return Reader.load()
 
 
 def _report(state: _State, reported: dict[str, str]) -> None:
@@ -247,8 +237,3 @@ def _checked_questions(questions: Iterable[str]) -> list[str]:
     if blank := sum(map(is_blank, listed)):
         logger.warning("%d question(s) are blank, and get an empty answer.", blank)
     return listed
-
-
-def _require_top_k(top_k: int) -> None:
-    if not isinstance(top_k, numbers.Integral) or not 1 <= top_k <= MAX_TOP_K:
-        raise InputError(f"top_k must be a whole number from 1 to {MAX_TOP_K}, not {top_k!r}.")

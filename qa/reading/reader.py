@@ -35,6 +35,11 @@ logger = logging.getLogger(__name__)
 PAIRS_AT_ONCE, CHARACTERS_AT_ONCE = 20_000, 1_000_000  # these bound the memory of spans and of tokens
 
 
+def require_top_k(top_k: int) -> None:
+    if not isinstance(top_k, int | np.integer) or not 1 <= top_k <= MAX_TOP_K:
+        raise InputError(f"top_k must be a whole number from 1 to {MAX_TOP_K}, not {top_k!r}.")
+
+
 class Answerer(abc.ABC):
     """What a reader and an ensemble share."""
 
@@ -70,8 +75,7 @@ class Answerer(abc.ABC):
     ) -> list[Answers]:
         """Answer many (question, context) pairs in batches. A blank pair gets the empty answer, and a notice."""
         pairs = list(pairs)
-        if not isinstance(top_k, int | np.integer) or not 1 <= top_k <= MAX_TOP_K:
-            raise InputError(f"top_k must be a whole number from 1 to {MAX_TOP_K}, not {top_k!r}.")
+        require_top_k(top_k)
         scoring = self.scoring.overridden(min_score=min_score)
         for number, pair in enumerate(pairs):
             is_pair = isinstance(pair, Collection) and not isinstance(pair, str | dict) and len(pair) == 2
