@@ -8,7 +8,7 @@ from typing import NotRequired, Self, TypedDict
 
 from qa.core.errors import InputError
 from qa.decoding.scoring import Scoring
-from qa.settings import Cut, ReaderSettings, SearchSettings, TransformerSettings, WordSettings
+from qa.settings import Cut, LayerSize, ReaderSettings, SearchSettings, TransformerSettings, WordSettings
 
 FORMAT_VERSION = 2  # of saved readers and of run folders
 MANIFEST = "reader.json"
@@ -54,14 +54,15 @@ class Manifest:
     def _parse(cls, stored: dict) -> Self:
         settings = stored["settings"]
         kind = {"word": WordSettings, "transformer": TransformerSettings}[settings["kind"]]
-        network = _complete(kind, settings["network"])
+        network = settings["network"]
         if kind is TransformerSettings:
             network["cuts"] = tuple(Cut(**_complete(Cut, cut)) for cut in network["cuts"])
+            network["pruned"] = tuple(LayerSize(**_complete(LayerSize, size)) for size in network.get("pruned", ()))
         search = SearchSettings(**_complete(SearchSettings, settings["search"]))
         return cls(
             str(stored["tokenizer"]),
             str(stored["weights"]),
-            ReaderSettings(settings["model"], kind(**network), search),
+            ReaderSettings(settings["model"], kind(**_complete(kind, network)), search),
             Scoring(**_complete(Scoring, stored["scoring"])),
             stored["validation"],
             stored["weight_paths"] and {path: list(shape) for path, shape in stored["weight_paths"].items()},
@@ -79,7 +80,7 @@ def _complete(kind: type, values: dict) -> dict:
 
 def _from_format_1(stored: dict) -> dict:
     """Format 1 had one flat set of settings for both kinds, and its cuts followed from the number of layers."""
-    flat = stored["settings"] | stored["settings"]["transformer"] | {"narrow_embedding": 0}
+    flat = stored["settings"] | stored["settings"]["transformer"] | {"narrow_embedding": 0, "pruned": []}
     kind = "transformer" if flat["encoder"] == "transformer" else "word"
     flat["cuts"], layer = [], 0
     if flat["token_dropping"]:

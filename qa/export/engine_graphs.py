@@ -54,7 +54,9 @@ def trace_stages() -> dict[str, onnx.ModelProto]:
             network, embedding_weights, (), lambda _, batch: network.embed(columns(batch)["words"], batch)._asdict()
         ),
         "widening": trace_layer(network.widening, (), lambda state, _: {"hidden": network.widening(state.hidden)}),
-        "attention": trace_layer(attention, ("heads", "width"), lambda state, _: {"hidden": attention(state.hidden)}),
+        "attention": trace_layer(
+            attention, ("heads", "size", "width"), lambda state, _: {"hidden": attention(state.hidden)}
+        ),
         "cut": trace_layer(
             cut, ("thousandths", "extra"), lambda state, batch: network.cut(cut, state, batch, False)[0]._asdict()
         ),

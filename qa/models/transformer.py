@@ -38,14 +38,17 @@ class TransformerNetwork(keras.Model):
             "epsilon": settings.epsilon,
             "kernel_initializer": "zeros",
         }
-        depth = range(settings.layers)
         self.embedding_norm = keras.layers.LayerNormalization(epsilon=settings.epsilon, name="embedding_norm")
         self.widening = (
             keras.layers.Dense(settings.hidden_size, name="widening0") if settings.narrow_embedding else None
         )
-        self.attentions = [SelfAttention(settings.heads, name=f"attention{n}", **shared) for n in depth]
+        self.attentions = [
+            SelfAttention(size.heads, head_size=settings.head_size, name=f"attention{n}", **shared)
+            for n, size in enumerate(settings.layer_sizes)
+        ]
         self.feed_forwards = [
-            FeedForward(settings.inner_size, settings.activation, name=f"feed_forward{n}", **shared) for n in depth
+            FeedForward(size.inner_size, settings.activation, name=f"feed_forward{n}", **shared)
+            for n, size in enumerate(settings.layer_sizes)
         ]
         self.cuts = [
             TokenDropping(cut.fraction, cut.extra, name=f"cut{n}") for n, cut in enumerate(settings.scaled_cuts())

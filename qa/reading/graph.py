@@ -51,7 +51,8 @@ def build_graph(settings: TransformerSettings, arrays: Arrays, int8: bool = True
     chain.add("embed", "", {})
     for stage in settings.stages():
         if stage.kind == "attention":
-            chain.add("attention", f"{stage.name}/", {"heads": settings.heads, "width": width})
+            heads = settings.layer_sizes[stage.number].heads
+            chain.add("attention", f"{stage.name}/", {"heads": heads, "size": settings.head_size, "width": width})
         elif stage.kind == "feed_forward":
             chain.add(f"feed_forward_{settings.activation}", f"{stage.name}/", {"width": width})
         elif stage.kind == "widening":

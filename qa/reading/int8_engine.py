@@ -87,13 +87,15 @@ def start_session(graph: bytes) -> onnxruntime.InferenceSession:
 
 def _check_shapes(settings: TransformerSettings, arrays: Arrays) -> None:
     """The graph takes its sizes from the weights, so settings that contradict them would go unnoticed."""
-    width, last = settings.hidden_size, settings.layers - 1
+    width = settings.hidden_size
     expected = {
         WORD_VECTORS: (settings.vocabulary_size, settings.embedding_width),
         "transformer/position_vectors": (settings.positions, settings.embedding_width),
-        f"transformer/feed_forward{last}/expand/kernel": (width, settings.inner_size),
-        f"transformer/feed_forward{last + 1}/expand/kernel": None,
+        f"transformer/feed_forward{settings.layers}/expand/kernel": None,
     }
+    for layer, size in enumerate(settings.layer_sizes):
+        expected[f"transformer/attention{layer}/residual/dense/kernel"] = (size.heads * settings.head_size, width)
+        expected[f"transformer/feed_forward{layer}/expand/kernel"] = (width, size.inner_size)
     for path, shape in expected.items():
         if (arrays[path].shape if path in arrays else None) != shape:
             raise InputError(f"The stored weights do not fit the network: {path} differs.")

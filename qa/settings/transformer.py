@@ -21,6 +21,14 @@ class Cut(Settings):
     extra: int = setting(0)
 
 
+@dataclass(frozen=True)
+class LayerSize(Settings):
+    """How many attention heads and feed-forward units one layer has."""
+
+    heads: int = setting(12, least=1)
+    inner_size: int = setting(3072, least=1)
+
+
 class Stage(NamedTuple):
     """One step on the way up. Its weights are under "transformer/" and its `name`."""
 
@@ -53,6 +61,7 @@ class TransformerSettings(Settings):
     vocabulary_size: int = setting(0)
     narrow_embedding: int = setting(0)  # the width of the embeddings, if a dense layer widens them, as in ELECTRA-small
     cuts: tuple[Cut, ...] = ()  # as trained, at `keep_tokens=1`; the usual ones if `token_dropping` comes without any
+    pruned: tuple[LayerSize, ...] = ()  # what is left of `heads` and `inner_size` in each layer; empty if all is
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +72,16 @@ class TransformerSettings(Settings):
             raise InputError(f"cuts need token_dropping, and rising layers from 1 to {self.layers}, not {places}.")
         if self.hidden_size % self.heads:
             raise InputError(f"{self.heads} heads do not divide a width of {self.hidden_size}.")
+        if self.pruned and len(self.pruned) != self.layers:
+            raise InputError(f"pruned must give the sizes of {self.layers} layers, not of {len(self.pruned)}.")
+
+    @property
+    def head_size(self) -> int:
+        return self.hidden_size // self.heads
+
+    @property
+    def layer_sizes(self) -> tuple[LayerSize, ...]:
+        return self.pruned or (LayerSize(self.heads, self.inner_size),) * self.layers
 
     @property
     def embedding_width(self) -> int:
