@@ -36,7 +36,7 @@ class Recurrent(keras.layers.Layer):
     """An LSTM or GRU that returns its output at every step.
 
     It has the weights of `keras.layers.LSTM` or `keras.layers.GRU`, forward direction first, and computes the same
-    function. TensorFlow runs it with `kernels.cpu_recurrence` on a CPU, in float32 under a mixed policy too, and
+    function. TensorFlow runs it with `kernels.cpu_recurrence` on a CPU, where the state is always float32, and
     with cuDNN on a GPU. Other backends use Keras's own recurrence. See also `portable`.
 
     Args:
@@ -103,7 +103,6 @@ class Recurrent(keras.layers.Layer):
         if tf.config.list_logical_devices("GPU") and not inside_xla and not _portable.get():
             return _read_real_steps(self._directions(), sequences, mask)
 
-        sequences = ops.cast(sequences, "float32")
         weights = [
             cpu_cells.Weights(*(ops.cast(ops.convert_to_tensor(weight), "float32") for weight in direction.weights))
             for direction in self._directions()
@@ -111,9 +110,10 @@ class Recurrent(keras.layers.Layer):
         if inside_xla or _portable.get():
             run = portable_recurrence.run_in_a_loop if inside_xla else portable_recurrence.run
             directions = [functools.partial(run, self.cell, weights=each) for each in weights]
-            outputs = _read_real_steps(directions, sequences, mask)
+            outputs = _read_real_steps(directions, ops.cast(sequences, "float32"), mask)
         else:
-            outputs = cpu_recurrence.run(self.cell, sequences, mask, weights)
+            products = "bfloat16" if self.compute_dtype == "bfloat16" else "float32"  # CPUs are slow in float16
+            outputs = cpu_recurrence.run(self.cell, ops.cast(sequences, products), mask, weights)
         return ops.cast(tf.ensure_shape(outputs, self.compute_output_shape(sequences.shape)), self.compute_dtype)
 
     def compute_output_shape(self, sequences_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:

@@ -7,6 +7,8 @@ the two halves of the batch. A lane walks through time a chunk at a time, which 
 - Products that do not depend on the previous step are made for the whole chunk by TensorFlow's own kernels.
 - Only the steps themselves run under XLA. Chunks have one length and rows are rounded up, so XLA sees few shapes.
 
+The products over whole chunks take the type of the input, float32 or bfloat16. The steps are always in float32.
+
 B is the batch, T the steps, D the input's width, U the units and G the gates' width. A chunk has C steps of R rows.
 """
 
@@ -42,7 +44,7 @@ class _Record(NamedTuple):
 
 
 def run(cell: str, sequences: tf.Tensor, mask: tf.Tensor, directions: Sequence[Weights]) -> tf.Tensor:
-    """Maps float32 [B, T, D] to [B, T, U] for one direction's weights, or to [B, T, 2U] for two."""
+    """Maps [B, T, D] to [B, T, U] for one direction's float32 weights, or to [B, T, 2U] for two."""
     if len(directions) == 2:
         lanes = zip(directions, [False, True], strict=True)
         return tf.concat([_run_lane(cell, sequences, mask, weights, backwards) for weights, backwards in lanes], 2)
@@ -54,7 +56,7 @@ def run(cell: str, sequences: tf.Tensor, mask: tf.Tensor, directions: Sequence[W
 
 
 def _run_lane(cell: str, sequences: tf.Tensor, mask: tf.Tensor, weights: Weights, backwards: bool) -> tf.Tensor:
-    forward, backward = _traced_lane(cell, weights.kernel.shape[0], weights.recurrent_kernel.shape[0])
+    forward, backward = _traced_lane(cell, weights.kernel.shape[0], weights.recurrent_kernel.shape[0], sequences.dtype)
 
     @tf.custom_gradient
     def recur(*arguments: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
@@ -123,7 +125,8 @@ def _compiled_chunks(cell: str, units: int) -> tuple[Callable[..., Any], Callabl
             next_state, kept = step(state, inputs[0], kernel, bias)
             return next_state, (next_state[0], *kept)
 
-        return _scan(advance, state, (projected,), steps, backwards=False)
+        state, (outputs, *kept) = _scan(advance, state, (tf.cast(projected, tf.float32),), steps, backwards=False)
+        return state, (tf.cast(outputs, projected.dtype), *kept)
 
     @tf.function(jit_compile=True, autograph=False)
     def backward(
@@ -133,15 +136,17 @@ def _compiled_chunks(cell: str, units: int) -> tuple[Callable[..., Any], Callabl
             d_output, *kept = inputs
             return step_back((d_state[0] + d_output, *d_state[1:]), tuple(kept), transposed)
 
-        d_state, d_gates = _scan(advance, d_state, (tf.where(busy, d_outputs, 0.0), *kept), steps, backwards=True)
+        d_busy = tf.where(busy, tf.cast(d_outputs, tf.float32), 0.0)
+        d_state, d_gates = _scan(advance, d_state, (d_busy, *kept), steps, backwards=True)
         ones = tf.ones([1, tf.shape(busy)[0]])  # a product sums columns several times faster than `reduce_sum`
-        return d_state, d_gates, tf.concat([ones @ part for part in d_gates], axis=0)
+        d_bias = tf.concat([ones @ part for part in d_gates], axis=0)
+        return d_state, [tf.cast(part, d_outputs.dtype) for part in d_gates], d_bias
 
     return forward, backward
 
 
 @functools.cache
-def _traced_lane(cell: str, width: int, units: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _traced_lane(cell: str, width: int, units: int, dtype: tf.DType) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """A lane's forward and backward passes, each traced once for every B and T."""
     forward_chunk, backward_chunk = _compiled_chunks(cell, units)
     kept_shapes = [[None, size * units] for size in CELLS[cell].kept]
@@ -157,16 +162,17 @@ def _traced_lane(cell: str, width: int, units: int) -> tuple[Callable[..., Any],
 
     def new_table(plan: _Plan, columns: int) -> tf.TensorArray:
         size = tf.shape(plan.sources)[0] + 1
-        table = tf.TensorArray(tf.float32, size, element_shape=[None, columns], infer_shape=False)
-        return table.write(0, tf.zeros([plan.rows, columns]))
+        table = tf.TensorArray(dtype, size, element_shape=[None, columns], infer_shape=False)
+        return table.write(0, tf.zeros([plan.rows, columns], dtype))
 
     def forward(sequences: tf.Tensor, mask: tf.Tensor, backwards: tf.Tensor, weights: Weights) -> Any:
         plan = _plan(mask, backwards)
         chunks = tf.shape(plan.sources)[0]
         inputs = to_slots(sequences, plan)  # [chunks, C * R, D]
+        kernel = tf.cast(weights.kernel, dtype)
 
         def advance(chunk: tf.Tensor, state: Tensors, outputs: tf.TensorArray, kept: list[tf.TensorArray]) -> Any:
-            projected = inputs[chunk] @ weights.kernel  # [C * R, G]
+            projected = inputs[chunk] @ kernel  # [C * R, G]
             state, (hidden, *parts) = forward_chunk(state, projected, chunk_steps(plan, chunk), *weights[1:])
             kept = [array.write(chunk, part) for array, part in zip(kept, parts, strict=True)]
             return chunk + 1, state, outputs.write(chunk + 1, hidden), kept
@@ -182,6 +188,7 @@ def _traced_lane(cell: str, width: int, units: int) -> tuple[Callable[..., Any],
         plan = record.plan
         d_outputs = to_slots(d_outputs, plan)  # [chunks, C * R, U]
         transposed = tf.transpose(weights.recurrent_kernel)  # [G, U]
+        kernel = tf.cast(weights.kernel, dtype)
         arrays = [tf.TensorArray(tf.float32, flow=flow) for flow in record.kept]
 
         def advance(chunk: tf.Tensor, d_state: Tensors, d_inputs: tf.TensorArray, totals: Weights) -> Any:
@@ -191,10 +198,12 @@ def _traced_lane(cell: str, width: int, units: int) -> tuple[Callable[..., Any],
             d_state, d_gates, d_bias = backward_chunk(
                 d_state, d_outputs[chunk], plan.busy[chunk], kept, chunk_steps(plan, chunk), transposed
             )
-            d_inputs = d_inputs.write(chunk + 1, tf.matmul(d_gates[0], weights.kernel, transpose_b=True))
+            d_inputs = d_inputs.write(chunk + 1, tf.matmul(d_gates[0], kernel, transpose_b=True))
+            d_kernel = tf.matmul(record.inputs[chunk], d_gates[0], transpose_a=True)
+            d_recurrent_kernel = tf.matmul(record.previous[chunk], d_gates[-1], transpose_a=True)
             totals = Weights(
-                totals.kernel + tf.matmul(record.inputs[chunk], d_gates[0], transpose_a=True),
-                totals.recurrent_kernel + tf.matmul(record.previous[chunk], d_gates[-1], transpose_a=True),
+                totals.kernel + tf.cast(d_kernel, tf.float32),
+                totals.recurrent_kernel + tf.cast(d_recurrent_kernel, tf.float32),
                 totals.bias + tf.reshape(d_bias, weights.bias.shape),
             )
             return chunk - 1, d_state, d_inputs, totals
@@ -207,7 +216,8 @@ def _traced_lane(cell: str, width: int, units: int) -> tuple[Callable[..., Any],
     gates = CELLS[cell].gates * units
     bias_shape = [2, gates] if cell == "gru" else [gates]
     weights = Weights(tf.TensorSpec([width, gates]), tf.TensorSpec([units, gates]), tf.TensorSpec(bias_shape))
-    signature = [tf.TensorSpec([None, None, width]), tf.TensorSpec([None, None], tf.bool), tf.TensorSpec([], tf.bool)]
+    sequences = tf.TensorSpec([None, None, width], dtype)
+    signature = [sequences, tf.TensorSpec([None, None], tf.bool), tf.TensorSpec([], tf.bool)]
     traced_forward = tf.function(forward, input_signature=[*signature, weights], autograph=False)
     results = traced_forward.get_concrete_function().structured_outputs
     outputs, record = tf.nest.map_structure(tf.type_spec_from_value, results)
