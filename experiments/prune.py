@@ -6,8 +6,8 @@ For each share, it saves a reader that does that much less work, in pruned/0.2 a
 --init_from and a teacher, which wins back most of what it lost.
 
 Each half of a layer ends in a dense layer, whose inputs are the heads or the units. When some go, least squares refits
-that dense layer to do their work with the rest (Hassibi and Stork, 1993; Kurtic et al., 2023). What it cannot make up is
-the harm, and tokens count by how much the loss depends on them. Parts go in the order of harm for the time saved.
+that dense layer to do their work with the rest, as in Optimal Brain Surgeon. What it cannot make up is the harm,
+and tokens count by how much the loss depends on them. Parts go in the order of harm for the time saved.
 """
 
 import argparse
@@ -44,7 +44,7 @@ class Removal(NamedTuple):
 
 @dataclass
 class Half:
-    """An attention or a feed-forward, as its last dense layer sees it. The bias is one more input, which is always 1."""
+    """An attention or a feed-forward, as its last dense layer sees it. The bias is one more input, always 1."""
 
     name: str
     weights: np.ndarray  # (inputs + 1, width)

@@ -1,4 +1,4 @@
-"""What the README and the notebooks show, and the package as a user installs it."""
+"""What the README, the documents tutorial and the notebooks show, and the package as a user installs it."""
 
 import doctest
 import os
@@ -18,6 +18,7 @@ from qa.cli.flags import define_flags
 from tests.materials import ROOT, SAMPLE, TRAIN, finish, start_python
 
 README = (ROOT / "README.md").read_text("utf-8")
+TUTORIAL = (ROOT / "docs" / "tutorial-documents.md").read_text("utf-8")
 
 
 def without_scores(text):
@@ -25,8 +26,20 @@ def without_scores(text):
     return re.sub(r"(?<=\()(score )?[\d.]+", r"\1", text)
 
 
-def test_the_readmes_python_gives_the_output_shown():
-    (session,) = re.findall(r"(?s)```pycon\n(.*?)```", README)
+def run_shown_commands(page, capsys):
+    """Run each command, and compare what it prints with what the page shows. Return how many there were."""
+    commands = re.findall(r"^\$ spanqa (.*)\n((?:[^$`].*\n)*)", page, re.M)
+    for command, shown in commands:
+        main(shlex.split(command, comments=True) + ["--max_steps=2"] * ("--mode=train" in command))
+        printed = capsys.readouterr().out
+        assert printed and without_scores(printed).endswith(without_scores(shown))
+    return len(commands)
+
+
+@pytest.mark.parametrize("page", [README, TUTORIAL], ids=["readme", "tutorial"])
+def test_the_python_gives_the_output_shown(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (session,) = re.findall(r"(?s)```pycon\n(.*?)```", page)
     results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(session, {}, "README", None, 0))
     assert results.attempted and not results.failed
 
@@ -49,12 +62,16 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch, capsys):
     (tmp_path / "data" / "glove.6B.100d.txt").write_text(f"the{' 0.5' * 100}\nmoon{' -0.5' * 100}\n")
     rows = [f'"{each.context}","{each.question}","{each.answers[0].text}"' for each in TRAIN[:20]]
     (tmp_path / "labels.csv").write_text("\n".join(["context,question,answer", *rows]))
-    commands = re.findall(r"^\$ spanqa (.*)\n((?:[^$`].*\n)*)", README, re.M)
-    assert len(commands) >= 4
-    for command, shown in commands:
-        main(shlex.split(command, comments=True) + ["--max_steps=2"] * ("--mode=train" in command))
-        printed = capsys.readouterr().out
-        assert printed and without_scores(printed).endswith(without_scores(shown))
+    assert run_shown_commands(README, capsys) >= 4
+
+
+@pytest.mark.slow
+def test_the_documents_tutorial_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLE, "qa/sample")
+    assert (
+        run_shown_commands(TUTORIAL.replace("\nspanqa --mode=serve", "").replace("\nspanqa", "\n$ spanqa"), capsys) == 5
+    )
 
 
 @pytest.mark.slow

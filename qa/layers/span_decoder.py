@@ -10,9 +10,16 @@ from qa.layers.scorers.bidaf import BidafScorer
 from qa.layers.scorers.linear import LinearScorer
 from qa.layers.scorers.linear_mixed import LinearMixedScorer
 from qa.layers.scorers.pointer import PointerScorer
+from qa.layers.scorers.whole_span import WholeSpanScorer
 from qa.layers.sequences import sequence_dropout
 
-SCORERS = {"linear": LinearScorer, "linear_mixed": LinearMixedScorer, "bidaf": BidafScorer, "pointer": PointerScorer}
+SCORERS = {
+    "linear": LinearScorer,
+    "linear_mixed": LinearMixedScorer,
+    "bidaf": BidafScorer,
+    "pointer": PointerScorer,
+    "whole_span": WholeSpanScorer,
+}
 RECURRENT_KINDS = ("linear", "linear_mixed", "bidaf")
 
 
@@ -29,7 +36,8 @@ class SpanDecoder(keras.layers.Layer):
             "linear_mixed": an RNN gives the start, and a second one also reads that prediction to give the end.
             "bidaf": the start is linear, and a bidirectional RNN gives the end.
             "pointer": a pointer network, whose end depends on what the start points at.
-        units: the size of the state, for every kind but "independent".
+            "whole_span": every candidate span gets a linear score, from its length, its ends and its inside.
+        units: the size of the state; for "whole_span", the longest span. "independent" has no use for it.
         cell: "lstm" or "gru", for the kinds with an RNN.
         dropout: the fraction of the input that is dropped in training.
         variational_dropout: drop the same units at every position.

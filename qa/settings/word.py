@@ -16,11 +16,11 @@ class WordSettings(Settings):
     decoder: str = architecture(
         "linear",
         "How start and end are scored.",
-        choices=("independent", "linear", "linear_mixed", "bidaf", "pointer"),
+        choices=("independent", "linear", "linear_mixed", "bidaf", "pointer", "whole_span"),
     )
     cell: str = architecture("lstm", "The recurrent cell.", choices=("lstm", "gru"))
     hidden_size: int = architecture(50, "The encoder's state size.", least=1)
-    decoder_size: int = architecture(300, "The decoder's state size; the independent decoder has no state.", least=1)
+    decoder_size: int = architecture(300, "The decoder's state size, or the longest span of whole_span.", least=1)
     embedding_size: int = architecture(100, "The size of the word vectors; follows --glove_path.", least=1)
     char_cnn: bool = architecture(False, "Add a character convolution to each word's vector.")
     highway_layers: int = architecture(0, "Highway layers over the embeddings.")

@@ -56,7 +56,8 @@ WORD_PRESETS: dict[str, Values] = {
     "logistic": {
         "encoder": "logistic",
         "match_features": True,
-        "decoder": "independent",
+        "decoder": "whole_span",
+        "decoder_size": 12,
         "dropout": 0.0,
         "learning_rate": 3e-3,
         "decay_rate": 0.5,

@@ -44,7 +44,22 @@ def pointer(scores):
     return start, dense(scores.end, np.tanh(dense(scores.end_keys, ENCODED) + dense(scores.end_query, state)))
 
 
-FORMULAS = {formula.__name__: formula for formula in (independent, linear, linear_mixed, bidaf, pointer)}
+def span_scores(scores):
+    """The score of each span of up to three words, by its first and last word."""
+    own = dense(scores.shared, ENCODED)[:, :, None] + dense(scores.by_length, ENCODED).reshape(5, 3, 3)
+    table = np.full((5, 5), -np.inf)
+    for first in range(5):
+        for last in range(first, min(first + 3, 5)):
+            starting, ending, inside = own[:, :, last - first].T
+            table[first, last] = starting[first] + ending[last] + inside[first : last + 1].mean()
+    return table
+
+
+def whole_span(scores):
+    return span_scores(scores).max(axis=1), span_scores(scores).max(axis=0)
+
+
+FORMULAS = {formula.__name__: formula for formula in (independent, linear, linear_mixed, bidaf, pointer, whole_span)}
 
 
 @pytest.mark.parametrize("kind", FORMULAS)
@@ -52,6 +67,14 @@ def test_formula(kind):
     decoder = SpanDecoder(kind, units=3)
     logits = run(decoder, ENCODED)
     np.testing.assert_allclose(logits, np.squeeze(FORMULAS[kind](decoder.scores)), atol=1e-5)
+
+
+def test_whole_spans_are_trained_through_the_probabilities_of_their_ends():
+    decoder = SpanDecoder("whole_span", units=3)
+    run(decoder, ENCODED)
+    spans = softmax(span_scores(decoder.scores).ravel(), axis=0).reshape(5, 5)
+    start, end = (softmax(numpy(each)[0], axis=0) for each in decoder(np.float32(ENCODED)[None], training=True))
+    np.testing.assert_allclose([start, end], [spans.sum(axis=1), spans.sum(axis=0)], atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", FORMULAS)

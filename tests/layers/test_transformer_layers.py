@@ -16,8 +16,9 @@ def finish(residual, inputs, sequence):
     return standard * numpy(residual.norm.gamma) + numpy(residual.norm.beta)
 
 
-def test_self_attention_matches_its_formula():
-    layer, sequence = SelfAttention(heads=2), vectors(5, 6)
+@pytest.mark.parametrize(("width", "head_size"), [(6, None), (7, 3)])
+def test_self_attention_matches_its_formula(width, head_size):
+    layer, sequence = SelfAttention(heads=2, head_size=head_size), vectors(5, width)
     found = run(layer, sequence)
     query, key, value = np.split(dense(layer.query_key_value, sequence), 3, axis=1)
     heads = [softmax(query[:, h] @ key[:, h].T / math.sqrt(3)) @ value[:, h] for h in (slice(0, 3), slice(3, 6))]

@@ -212,7 +212,7 @@ def test_a_name_is_registered_once():
 
 def test_the_documented_encoder_plugs_in(monkeypatch):
     monkeypatch.setattr("qa.models.encoders.registry.ENCODERS", dict(ENCODERS))
-    page = (Path(__file__).parents[2] / "docs" / "layers.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "tutorial-layer.md").read_text(encoding="utf-8")
     (script,) = [block for block in re.findall(r"```python\n(.*?)```", page, re.S) if "register_encoder" in block]
     exec(script, {"__name__": "my_encoder"})
     network = make("mine")

@@ -14,7 +14,7 @@ from qa.data.features import prepare
 from qa.models import networks
 from qa.reading import engine, graph, keras_engine
 from qa.reading.int8_engine import Int8Engine, start_session
-from qa.settings import TransformerSettings
+from qa.settings import LayerSize, TransformerSettings
 from tests.materials import PAIRS, finish, start_python
 
 STALE = "The shipped graphs are stale. Run: python -m qa.export.engine_graphs"
@@ -37,6 +37,7 @@ def random_network(reader, **shape):
         {"hidden_size": 24, "heads": 3, "inner_size": 40, "layers": 2, "activation": "relu", "epsilon": 0.01},
         {"hidden_size": 12, "heads": 2, "inner_size": 8, "layers": 1, "narrow_embedding": 6},
         {"hidden_size": 20, "heads": 4, "inner_size": 28, "layers": 4, "token_dropping": True, "keep_tokens": 0.8},
+        {"hidden_size": 12, "heads": 3, "inner_size": 8, "layers": 2, "pruned": (LayerSize(2, 5), LayerSize(1, 8))},
     ],
 )
 def test_the_shipped_graphs_compute_what_the_keras_layers_do(shape, transformer_reader):

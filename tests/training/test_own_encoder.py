@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -13,7 +14,7 @@ from qa.cli import main
 from qa.models.encoders import ENCODERS, own_code, registry
 from qa.settings import WordSettings
 from qa.training.trial import try_encoder
-from tests.materials import DATA, ROOT, as_flags, finish, start_python
+from tests.materials import DATA, ROOT, SAMPLE, as_flags, finish, start_python
 
 SOURCE = """\
 import keras
@@ -188,20 +189,21 @@ def blocks(page, language):
 
 
 @pytest.mark.slow
-def test_the_manuals_assignment_runs(glove, tmp_path, capsys):
-    *_, encoder, check = blocks("layers.md", "python")
+def test_the_layer_tutorial_runs(glove, tmp_path, capsys):
+    encoder, check, draw = blocks("tutorial-layer.md", "python")
     (tmp_path / "my_encoder.py").write_text(encoder)
+    shutil.copytree(SAMPLE, tmp_path / "qa" / "sample")
     small = as_flags(DATA | {"glove_path": glove, "hidden_size": 4, "decoder_size": 4, "max_steps": 2})
     printed = []
-    for command in blocks("layers.md", "sh")[-1].splitlines():
-        main(shlex.split(command)[1:] + (small if "--mode=train" in command else []))
+    for command in "".join(blocks("tutorial-layer.md", "sh")[1:]).replace("\\\n", "").splitlines():
+        main(shlex.split(command)[1:] + (small if "--num_epochs" in command else []))
         printed.append(capsys.readouterr())
-    assert "padding" not in printed[1].err and "edited" not in printed[2].err
-    assert "f1_change_interval" in json.loads(printed[2].out)
+    assert "padding" not in printed[2].err and "edited" not in printed[3].err
+    assert "f1_change_interval" in json.loads(printed[3].out)
     assert all(part in (tmp_path / "report.html").read_text() for part in ("baseline, dot", "<h2>Attention"))
     exec(check, {})
 
-    exec(blocks("comparing.md", "python")[-1], {})
+    exec(draw, {})
     assert (tmp_path / "attention.png").exists()
 
     (tmp_path / "unmasked.py").write_text(encoder.replace("(scores, mask)", "(scores, None)").split("@register")[0])

@@ -8,37 +8,42 @@ from qa.layers.masking import Tensor
 from qa.layers.sequences import shift, zero_padding
 from qa.layers.word_shapes import SHAPES
 from qa.models.encoders.encoder import Encoder, Texts
+from qa.models.encoders.overlap import Overlap
 from qa.models.encoders.registry import register_encoder
 from qa.settings import WordSettings
 
 
 @register_encoder("logistic")
 class LogisticEncoder(Encoder):
-    """Features that make the "independent" decoder a logistic regression for the start, and another for the end.
+    """Features that make the "whole_span" decoder a logistic regression over candidate spans.
 
-    With `match_features`: whether the word is in the question, and how many words are in windows to its left and
-    right and in its sentence. Always: the shapes and vectors of the word and its two neighbours, crossed with the
-    vectors of the question's first two words and their mean over the question. The crossed features are never built:
-    the question gives the weights, and the encoder passes on the two weighted sums.
+    Always: the shapes and vectors of the word and its two neighbours, crossed with the vectors of the question's first
+    two words and their mean over the question. The vectors stand in for parts of speech. The crossed features are never
+    built: the question gives the weights, and the encoder passes on a weighted sum for each score of the decoder.
+
+    With `match_features`: whether the word is in the question, and how many such words are in windows to its left and
+    right and in its sentence. The "whole_span" decoder also gets the features of `Overlap`.
     """
 
     options = ("match_features",)
 
     def __init__(self, settings: WordSettings) -> None:
         super().__init__(settings)
+        self.whole_spans = settings.decoder == "whole_span"
+        self.sums = 3 if self.whole_spans else 2  # the start, the end and perhaps the inside
         self.shapes = WordShapes(name="shapes")
         self.windows = WindowCounts(name="windows")
 
     def build(self, texts_shape: Texts) -> None:
         features = 3 * (len(SHAPES) + texts_shape.passages[-1])
-        self.crossing = keras.layers.Dense(2 * features, kernel_initializer="zeros", name="crossing")
+        self.crossing = keras.layers.Dense(self.sums * features, kernel_initializer="zeros", name="crossing")
 
     def call(self, texts: Texts) -> dict[str, Tensor]:
         shapes = self.shapes(texts.passage_characters)  # [P, T, 7]
         words = zero_padding(ops.concatenate([shapes, texts.passages], axis=-1), texts.passage_mask)  # [P, T, 7 + E]
         nearby = self.dropout(ops.concatenate([shift(words, -1), words, shift(words, 1)], axis=-1))  # [P, T, F]
-        weights = ops.reshape(self.crossing(_describe_question(texts)), (-1, nearby.shape[-1], 2))  # [B, F, 2]
-        features = [ops.matmul(texts.per_question(nearby), weights)]  # [B, T, 2]
+        weights = ops.reshape(self.crossing(_describe_question(texts)), (-1, nearby.shape[-1], self.sums))
+        features = [ops.matmul(texts.per_question(nearby), weights)]  # [B, T, sums]
         if self.settings.match_features:
             features += self.count_matches(texts, texts.per_question(shapes))
         return {"encoded": ops.concatenate(features, axis=-1)}
@@ -49,10 +54,15 @@ class LogisticEncoder(Encoder):
 
         stems = texts.matches[..., 2:]  # [B, T, 1]
         telling = [stems * (1 - having("short")), stems * having("capitalised"), stems * shift(stems, 1)]
-        matches = ops.concatenate([texts.matches, *telling], axis=-1)  # [B, T, 6]
         sentence = ops.cumsum(ops.cast(shift(having("ends_sentence"), -1), "int32"), axis=1)  # [B, T, 1]
-        together = ops.cast(ops.equal(sentence, ops.swapaxes(sentence, 1, 2)), matches.dtype)  # [B, T, T]
-        counts = [self.windows(matches, mask=texts.context_mask), ops.matmul(together, matches)]
+        together = ops.cast(ops.equal(sentence, ops.swapaxes(sentence, 1, 2)), stems.dtype)  # [B, T, T]
+        of_sentences: list[Tensor] = []
+        if self.whole_spans:
+            overlap = Overlap(texts)
+            telling += [*overlap.of_words(), having("comma") + having("ends_sentence")]  # a span seldom crosses those
+            of_sentences = overlap.of_sentences(together)
+        matches = ops.concatenate([texts.matches, *telling], axis=-1)  # [B, T, 6 or 14]
+        counts = [self.windows(matches, mask=texts.context_mask), ops.matmul(together, matches), *of_sentences]
         return [matches, *map(ops.log1p, counts)]
 
 
