@@ -21,7 +21,7 @@ DATA = {"train_path": str(SAMPLE / "train.json"), "dev_path": str(SAMPLE / "dev.
 TRAIN, DEV = (load_examples(path) for path in DATA.values())
 PAIRS = [(example.question, example.context) for example in DEV]
 TEXTS = list(dict.fromkeys(text for example in TRAIN + DEV for text in (example.question, example.context)))
-TINY_WORD = {"model": "logistic", "hidden_size": 8, "dropout": 0.1, "batch_size": 32}
+TINY_WORD = {"model": "logistic", "decoder": "independent", "hidden_size": 8, "dropout": 0.1, "batch_size": 32}
 WIDTH, HEADS = 16, 2
 AWKWARD_TEXTS = [
     "The cafe\u0301 on the Champs-Élysées costs 1,250.50\u00a0€, “more or less”.",
