@@ -5,6 +5,7 @@
 Each contender runs in a process of its own, stock Keras with TensorFlow's default settings. A step yields the
 gradients of the input and of every weight. No row is padded, and only SpanQA is given a mask and shapes that are
 unknown at trace time. Prints one JSON line per size, with the best of `--repeats` steps in milliseconds.
+With `--bfloat16`, each contender uses its own mixed precision.
 """
 
 import argparse
@@ -53,25 +54,32 @@ def tensorflow_step(layer: Any, size: Size, masked: bool) -> Callable[[], object
     return lambda: step(sequences, mask)
 
 
-def spanqa_step(size: Size) -> Callable[[], object]:
+def spanqa_step(size: Size, policy: str) -> Callable[[], object]:
     from qa.layers.recurrent import Recurrent
 
-    return tensorflow_step(Recurrent(size.units, size.cell, size.bidirectional), size, masked=True)
+    return tensorflow_step(Recurrent(size.units, size.cell, size.bidirectional, dtype=policy), size, masked=True)
 
 
-def keras_step(size: Size) -> Callable[[], object]:
+def keras_step(size: Size, policy: str) -> Callable[[], object]:
     import keras
 
+    keras.config.set_dtype_policy(policy)
     layer = getattr(keras.layers, size.cell.upper())(size.units, return_sequences=True)
     return tensorflow_step(keras.layers.Bidirectional(layer) if size.bidirectional else layer, size, masked=False)
 
 
-def torch_step(size: Size) -> Callable[[], object]:
+def torch_step(size: Size, policy: str) -> Callable[[], object]:
     import torch
 
     layer = getattr(torch.nn, size.cell.upper())(size.width, size.units, bidirectional=size.bidirectional)
     sequences = torch.randn(size.steps, size.batch, size.width, requires_grad=True)
-    return lambda: torch.autograd.grad(layer(sequences)[0].square().sum(), [sequences, *layer.parameters()])
+
+    def step() -> object:
+        with torch.autocast("cpu", torch.bfloat16, enabled=policy == "mixed_bfloat16"):
+            loss = layer(sequences)[0].square().sum()
+        return torch.autograd.grad(loss, [sequences, *layer.parameters()])
+
+    return step
 
 
 CONTENDERS = {"spanqa": spanqa_step, "keras": keras_step, "torch": torch_step}
@@ -87,15 +95,17 @@ def main() -> None:
     parser.add_argument("--torch_python", help="an interpreter that has PyTorch; without it PyTorch is left out")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--repeats", type=int, default=6)
+    parser.add_argument("--bfloat16", action="store_true")
     parser.add_argument("--contender", choices=CONTENDERS, help="time only this one, in this process")
     flags = parser.parse_args()
     if flags.contender:
-        make_step = CONTENDERS[flags.contender]
-        print(json.dumps({name: best_milliseconds(make_step(SIZES[name]), flags.repeats) for name in flags.sizes}))
+        make_step, policy = CONTENDERS[flags.contender], "mixed_bfloat16" if flags.bfloat16 else "float32"
+        times = {name: best_milliseconds(make_step(SIZES[name], policy), flags.repeats) for name in flags.sizes}
+        print(json.dumps(times))
         return
 
     pythons = {"spanqa": sys.executable, "keras": sys.executable, "torch": flags.torch_python}
-    arguments = ["--repeats", flags.repeats, "--sizes", *flags.sizes]
+    arguments = ["--repeats", flags.repeats, *["--bfloat16"] * flags.bfloat16, "--sizes", *flags.sizes]
     times = {
         name: run_json(python, __file__, "--contender", name, *arguments) for name, python in pythons.items() if python
     }

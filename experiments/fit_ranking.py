@@ -31,6 +31,7 @@ from qa.documents.ranking import Reading, Weights
 from qa.documents.search import Results
 from qa.documents.sources import Unsaved
 from qa.evaluation.scoring import score_answer
+from qa.training.tuning import logistic_regression
 
 CHARACTERS, LEFT_OUT = 2_000_000, 0.2
 F1_FOR_SPEED = 0.3  # the points of F1 that stopping early may cost
@@ -109,13 +110,6 @@ def marks(cases: Sequence[Case], readings: Sequence[Reading]) -> np.ndarray:
     )
 
 
-def logistic_regression(inputs: np.ndarray, right: np.ndarray) -> list[float]:
-    weights, step = np.zeros(inputs.shape[1]), np.linalg.inv(inputs.T @ inputs / 4 + np.eye(inputs.shape[1]))
-    for _ in range(500):
-        weights -= step @ (inputs.T @ ((1 + np.tanh(inputs @ weights / 2)) / 2 - right) + weights)
-    return weights.round(2).tolist()
-
-
 def fit(cases: list[Case], scoring: Scoring) -> Weights:
     answerable = [case for case in cases if case.example.answers]
 
@@ -134,7 +128,7 @@ def fit(cases: list[Case], scoring: Scoring) -> Weights:
     exact = marks(cases, readings)[with_span, 0]
     readings = [reading for reading in readings if reading.findings]
     inputs = np.array([(each.findings[0].value, each.results.lead, 1) for each in readings])
-    slope, lead, shift = logistic_regression(inputs, exact)
+    slope, lead, shift = logistic_regression(inputs, exact, np.zeros(3), strength=1, steps=500).round(2).tolist()
     weights = replace(weights, slope=slope, lead=lead, shift=shift, least_score=0)
 
     left_out = [case for case in cases if not case.example.answers]

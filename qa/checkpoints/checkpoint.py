@@ -3,6 +3,7 @@
 from typing import Protocol, runtime_checkable
 
 from qa.core.arrays import Arrays
+from qa.core.errors import InputError
 from qa.data.tokenizers.tokenizer import Tokenizer
 from qa.decoding.scoring import Scoring
 from qa.settings import ReaderSettings
@@ -21,3 +22,8 @@ class Checkpoint(Protocol):
 
     def arrays(self) -> Arrays:
         """The weights by their paths in the network. Large matrices may be int8; see `quantization`."""
+
+
+def require_head(checkpoint: Checkpoint, name: object) -> None:
+    if not checkpoint.has_head:
+        raise InputError(f"{name} has no question-answering head. Train one with --mode=train --init_from.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from absl.flags import FlagValues
 
+from qa.checkpoints.checkpoint import require_head
 from qa.checkpoints.run_files import FLAGS, read_flags
 from qa.checkpoints.sources import open_source
 from qa.cli.flags import given
@@ -40,8 +41,7 @@ def load_reader(flags: FlagValues) -> Answerer:
 
 def load_one_reader(name: str, flags: FlagValues) -> Reader:
     checkpoint, precision = open_source(name), flags.precision or "auto"
-    if not checkpoint.has_head:
-        raise InputError(f"{name} has no question-answering head. Train one with --mode=train --init_from.")
+    require_head(checkpoint, name)  # before Keras takes seconds to start
     surely_int8 = precision == "int8" or (precision == "auto" and not may_have_gpu())
     if checkpoint.settings.kind == "word" or not surely_int8:
         start_keras()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from qa.checkpoints.checkpoint import Checkpoint
+from qa.checkpoints.checkpoint import Checkpoint, require_head
 from qa.checkpoints.manifest import ValidationNote
 from qa.checkpoints.quantization import dequantized, quantized
 from qa.checkpoints.saved import save_reader
@@ -117,8 +117,7 @@ class Reader(Answerer):
         if not isinstance(source, str | os.PathLike | Checkpoint):
             raise InputError(f"The source of a reader must be a name or a path, not {source!r}.")
         checkpoint = open_source(source) if isinstance(source, str | os.PathLike) else source
-        if not checkpoint.has_head:
-            raise InputError(f"{source} has no question-answering head. Train one with --mode=train --init_from.")
+        require_head(checkpoint, source)
         settings = checkpoint.settings.adjusted(changes)
         scoring = checkpoint.scoring.overridden(no_answer_threshold, min_score)
         engine = start_engine(settings.network, checkpoint.arrays(), precision)

@@ -49,13 +49,19 @@ def tune(scoring: Scoring, sets: Sequence[Outcomes], max_abstention: float = 1.0
 
 def calibrate(odds: Array, happened: Array) -> tuple[float, float]:
     """The slope and shift that turn log odds into the chance that something happens (Platt scaling)."""
-    inputs, prior = np.stack([odds, np.ones_like(odds)], axis=1), np.array([1.0, 0.0])
-    # Newton's method with the curvature's upper bound in place of the curvature, which cannot overshoot.
-    weights, bound = prior, np.linalg.inv(inputs.T @ inputs / 4 + PRIOR_STRENGTH * np.eye(2))
-    for _ in range(200):
-        errors = sigmoid(np, inputs @ weights) - happened
-        weights = weights - bound @ (inputs.T @ errors + PRIOR_STRENGTH * (weights - prior))
+    inputs = np.stack([odds, np.ones_like(odds)], axis=1)
+    weights = logistic_regression(inputs, happened, prior=np.array([1.0, 0.0]), strength=PRIOR_STRENGTH)
     return float(np.clip(weights[0], 0.1, 5)), float(weights[1])  # a positive slope keeps the order of the answers
+
+
+def logistic_regression(inputs: Array, happened: Array, prior: Array, strength: float, steps: int = 200) -> Array:
+    """The weights of the columns of `inputs`, under an L2 penalty of `strength` on their distance from `prior`."""
+    # Newton's method with the curvature's upper bound in place of the curvature, which cannot overshoot.
+    weights, bound = prior, np.linalg.inv(inputs.T @ inputs / 4 + strength * np.eye(len(prior)))
+    for _ in range(steps):
+        errors = sigmoid(np, inputs @ weights) - happened
+        weights = weights - bound @ (inputs.T @ errors + strength * (weights - prior))
+    return weights
 
 
 def choose_threshold(sets: Sequence[Outcomes], max_abstention: float = 1.0) -> float:

@@ -40,9 +40,16 @@ def test_the_graph_tokenises_as_python_does(reader):
             np.testing.assert_array_equal(*(each[:, None] == each for each in forms))
 
 
+@pytest.fixture
+def whole_span_reader(word_settings, tmp_path):
+    return qa.Reader.load(qa.train(tmp_path / "run", max_steps=8, **word_settings | {"decoder": "whole_span"}))
+
+
+SLOW_READERS = ("whole_span_reader", "transformer_reader", "roberta_reader")
+
+
 @pytest.mark.parametrize(
-    "name",
-    ["word_reader", *(pytest.param(name, marks=pytest.mark.slow) for name in ("transformer_reader", "roberta_reader"))],
+    "name", ["word_reader", *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW_READERS)]
 )
 def test_a_fresh_process_gets_the_python_readers_answers(name, request, tmp_path):
     reader = request.getfixturevalue(name)
