@@ -33,3 +33,12 @@ assert csv.field_size_limit() == limit and logging.getLogger("qa").level == logg
 def test_answering_and_training_change_no_global_state(tmp_path):
     logged, _ = finish(start_python("-c", PROGRAM, tmp_path, *DATA.values()))
     assert "INFO:qa" not in logged and "mixed_bfloat16" in (tmp_path / "log.txt").read_text()
+
+
+def test_answering_stores_no_telemetry(tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    program = "import qa; print(qa.Reader.load().answer('Where is the key?', 'The key is in Oslo.')[0].text)"
+    printed, _ = finish(
+        start_python("-c", program, environment={"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)})
+    )
+    assert printed == "Oslo\n" and list(tmp_path.iterdir()) == []

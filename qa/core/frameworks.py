@@ -1,39 +1,50 @@
-"""Starting Keras, and finding out about the machine without it."""
+"""Starting Keras and ONNX Runtime, and finding out about the machine without them."""
 
 import importlib
 import os
 import shutil
 import sys
 import threading
+from types import ModuleType
 
 from qa.core.errors import InputError
 
-ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 _importing = threading.RLock()
 
 
 def import_keras() -> None:
-    """Import Keras with oneDNN on, which TensorFlow chooses by itself only on some CPUs.
+    """Import Keras with oneDNN on, which TensorFlow chooses by itself only on some CPUs."""
+    try:
+        _import_with_switch("keras", "TF_ENABLE_ONEDNN_OPTS", read_by="tensorflow")
+    except ModuleNotFoundError as error:
+        if error.name != "tensorflow":
+            raise
+        raise InputError(
+            "This needs TensorFlow, which is not installed, and has no build for Intel Macs. Without it, SpanQA "
+            "can answer with transformers in int8, but not train, export or run word readers."
+        ) from error
 
-    TensorFlow reads that switch once, as it is imported, so the environment is as it was afterwards. A user's own
-    value wins.
+
+def import_onnxruntime() -> ModuleType:
+    """Import ONNX Runtime without its telemetry, which would store a device id and send usage events to Microsoft."""
+    return _import_with_switch("onnxruntime", "ORT_DISABLE_TELEMETRY", read_by="onnxruntime")
+
+
+def _import_with_switch(name: str, variable: str, read_by: str) -> ModuleType:
+    """Set `variable` to 1 while `name` is imported, unless the user has set it, and then take it away again.
+
+    Args:
+        read_by: the module that reads the variable, once, as it is imported.
     """
     with _importing:
-        ours = ONEDNN not in os.environ and "tensorflow" not in sys.modules
+        ours = variable not in os.environ and read_by not in sys.modules
         if ours:
-            os.environ[ONEDNN] = "1"
+            os.environ[variable] = "1"
         try:
-            importlib.import_module("keras")
-        except ModuleNotFoundError as error:
-            if error.name != "tensorflow":
-                raise
-            raise InputError(
-                "This needs TensorFlow, which is not installed, and has no build for Intel Macs. Without it, SpanQA "
-                "can answer with transformers in int8, but not train, export or run word readers."
-            ) from error
+            return importlib.import_module(name)
         finally:
             if ours:
-                del os.environ[ONEDNN]
+                del os.environ[variable]
 
 
 def may_have_gpu() -> bool:

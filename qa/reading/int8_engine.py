@@ -5,18 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
-import onnxruntime
 
 from qa.checkpoints.quantization import restored
 from qa.core.arrays import MASKED, Arrays
 from qa.core.errors import InputError
-from qa.core.frameworks import cores
+from qa.core.frameworks import cores, import_onnxruntime
 from qa.data.types import Batch, Logits
 from qa.reading.graph import build_graph
 from qa.settings import TransformerSettings
 
 if TYPE_CHECKING:
     import keras
+    import onnxruntime
+else:
+    onnxruntime = import_onnxruntime()
 
 WORD_VECTORS = "transformer/frozen_vectors"
 TOKENS_FOR_A_CORE = 8192  # in a batch; enough that cores seldom wait for each other at its end

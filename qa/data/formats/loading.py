@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,6 +18,7 @@ from qa.data.formats.records import Record, read_records
 logger = logging.getLogger(__name__)
 
 IDS_SHOWN = 5
+QUESTION_SHOWN = 80  # characters
 NOTICES: dict[Outcome | str, tuple[int, str]] = {
     Outcome.REPAIRED: (logging.WARNING, "wrong answer offsets repaired"),
     Outcome.GUESSED: (logging.WARNING, "answers with no start that occur more than once, put at the first place"),
@@ -185,7 +187,10 @@ def _resolve(record: Record, folder: Path) -> str:
 
 
 def _name(question: Record | Example) -> str:
-    return question.place if isinstance(question, Record) and not question.id else f"id {question.id!r}"
+    """How a user finds the question in their file. An example's id may be made up, and so not be there."""
+    if isinstance(question, Example):
+        return repr(textwrap.shorten(question.question, QUESTION_SHOWN, placeholder="..."))
+    return f"id {question.id!r}" if question.id else question.place
 
 
 def _report(findings: Findings, source: str) -> None:

@@ -386,7 +386,7 @@ def test_a_sheet_may_name_documents(load, tmp_path, caplog, column):
     assert not caplog.messages
     located = locate([replace(example, context="in Oslo") for example in examples], "a.csv")
     assert [example.answers for example in located] == [(Label("Oslo", 3),), (Label("Rome", None),), ()]
-    assert "a.csv: 1 answers not in their context" in caplog.text
+    assert "a.csv: 1 answers not in their context" in caplog.text and "('Where?')" in caplog.text
 
 
 def test_a_document_beside_a_context_is_not_a_file(load):
