@@ -15,7 +15,7 @@ from qa.settings import TrainingSettings
 from qa.training.splits import sample
 from qa.training.tuning import Outcomes, tune
 
-KEEP_TOKENS = 1.25  # a quarter more than in training: more accurate, and a little slower
+KEEP_TOKENS = 1.5  # half as many again as in training: more accurate, and a little slower
 MAX_ABSTENTION = 0.05  # text that is unlike the validation sets is refused three times as often as they are
 
 if __name__ == "__main__":

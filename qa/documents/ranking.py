@@ -30,12 +30,12 @@ class Weights:
     """The constants of the ranking. `experiments/fit_ranking.py` fits them to the bundled reader."""
 
     search: float = 0.15  # the value that a span loses for each point of search score below the best passage
-    rank: float = 1.5  # the same for each unit of log(rank), where a retriever gives only an order
-    hope: float = 0.5  # a passage is read if a span of these log odds in it would come first
-    slope: float = 0.95  # the score's log odds are slope * value + lead * Results.lead + shift
-    lead: float = 0.44
-    shift: float = -1.14
-    least_score: float = 0.23  # below it, a reader that can abstain gives no answer
+    rank: float = 1.0  # the same for each unit of log(rank), where a retriever gives only an order
+    hope: float = 1.0  # a passage is read if a span of these log odds in it would come first
+    slope: float = 1.07  # the score's log odds are slope * value + lead * Results.lead + shift
+    lead: float = 0.47
+    shift: float = -1.36
+    least_score: float = 0.24  # below it, a reader that can abstain gives no answer
 
 
 WEIGHTS = Weights()
