@@ -46,4 +46,4 @@ def test_it_finds_the_last_sentence_of_a_long_document(bundled_reader):
 
 
 def test_it_fits_its_size_limit():
-    assert sum(path.stat().st_size for path in Path(qa.__file__).with_name("bundled").iterdir()) <= 35_000_000
+    assert sum(path.stat().st_size for path in Path(qa.__file__).with_name("bundled").iterdir()) <= 27_000_000

@@ -83,6 +83,7 @@ def start_session(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of window
+    options.enable_cpu_mem_arena = False  # the cores would wait for its lock, and take over each other's buffers
     options.log_severity_level = 3  # errors, for this session alone
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_REWRITES)
 
