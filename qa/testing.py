@@ -170,7 +170,8 @@ def _padded(inputs: Inputs) -> list[np.ndarray]:
 
 def _model(layer: keras.layers.Layer, inputs: Inputs) -> keras.Model:
     symbols = [keras.Input((None, *each.shape[2:]), dtype=str(each.dtype)) for each in inputs]
-    masked = [each if each.dtype == "int32" else _Mask()(each) for each in symbols]
+    # Cast before masking, since some versions of Keras lose the mask of an input that the layer has to cast.
+    masked = [each if each.dtype == "int32" else _Mask(dtype=layer.dtype_policy.name)(each) for each in symbols]
     return keras.Model(symbols, keras.tree.flatten(layer(*masked)))
 
 

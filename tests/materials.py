@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,19 @@ def write_glove(path):
     return path
 
 
+def word_pieces(lowercase):
+    """Every character, each repeated word, and the other words in parts. A trained vocabulary would break its ties at
+    random, and so differ from run to run."""
+    blank = tokenizers.BertWordPieceTokenizer(lowercase=lowercase)
+    split = (blank.pre_tokenizer.pre_tokenize_str(blank.normalize(text)) for text in TEXTS)
+    counts = Counter(word for words in split for word, _ in words)
+    pieces = {mark + character for word in counts for character in word for mark in ("", "##")}
+    for word, count in counts.items():
+        pieces |= {word} if count > 1 or len(word) <= 4 else {word[:4], "##" + word[4:]}
+    ordered = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(pieces)]
+    return tokenizers.BertWordPieceTokenizer({piece: number for number, piece in enumerate(ordered)})
+
+
 def write_checkpoint(folder, family, head=True, layers=2):
     """A checkpoint with random weights, under the names that Transformers gives them."""
     folder.mkdir(parents=True)
@@ -47,8 +61,7 @@ def write_checkpoint(folder, family, head=True, layers=2):
         pieces = tokenizers.ByteLevelBPETokenizer()
         pieces.train_from_iterator(TEXTS, 600, show_progress=False, special_tokens=["<s>", "<pad>", "</s>"])
     else:
-        pieces = tokenizers.BertWordPieceTokenizer(lowercase=family == "bert")
-        pieces.train_from_iterator(TEXTS, 900, show_progress=False)
+        pieces = word_pieces(lowercase=family == "bert")
     pieces.save_model(str(folder))
     (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": family == "bert"}))
 

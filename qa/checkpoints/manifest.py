@@ -57,7 +57,7 @@ class Manifest:
         network = settings["network"]
         if kind is TransformerSettings:
             network["cuts"] = tuple(Cut(**_complete(Cut, cut)) for cut in network["cuts"])
-            network["pruned"] = tuple(LayerSize(**_complete(LayerSize, size)) for size in network.get("pruned", ()))
+            network["pruned"] = tuple(LayerSize(**_complete(LayerSize, size)) for size in network["pruned"])
         search = SearchSettings(**_complete(SearchSettings, settings["search"]))
         return cls(
             str(stored["tokenizer"]),

@@ -181,7 +181,7 @@ class Documents:
     def _read(self, state: _State, questions: Iterable[str], top_k: int) -> Iterator[Reading]:
         questions = _checked_questions(questions)
         quiet = not self._progress or len(questions) <= QUESTIONS_AT_ONCE
-        with progress_bar(total=len(questions), unit="question", leave=False, disable=quiet) as bar:
+        with progress_bar(desc="Answering", total=len(questions), unit="question", leave=False, disable=quiet) as bar:
             for first in range(0, len(questions), QUESTIONS_AT_ONCE):
                 readings = [
                     Reading(question, Results([]) if is_blank(question) else state.search(question))

@@ -31,7 +31,9 @@ def find_candidates(
     is_exact = top_k == 1 or overlapping or len(np.unique(features.windows["pair"])) == len(features)
     count = min(top_k if is_exact else spans_to_keep(top_k), np.inf if overlapping else features.windows["count"].max())
     batches, found = list(_batches(features, engine.batch_tokens)), []
-    with progress_bar(total=len(features), unit="window", delay=2, leave=False, disable=not progress) as bar:
+    with progress_bar(
+        desc="Reading", total=len(features), unit="window", delay=2, leave=False, disable=not progress
+    ) as bar:
         for rows in batches:
             batch = features.batch(rows, engine.pad_to)
             found.append(search_spans(np, engine(batch), batch, settings, int(count), overlapping))

@@ -124,7 +124,7 @@ def prepare_job(run: RunFolder, given: Values, default_precision: str, pad_to: i
     reader = Reader(reader_settings, tokenizer, KerasEngine(network), scoring)
     validation = ValidationWithStart(reader, run, train, dev, settings.max_abstention)
     logger.info(
-        "%d training and %d validation questions; %d steps an epoch.",
+        "%d training and %d validation questions. Steps in an epoch: %d.",
         len(train),
         validation.total,
         batches.steps_per_epoch,

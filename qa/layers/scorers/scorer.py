@@ -26,9 +26,9 @@ class Scorer(keras.layers.Layer):
         self.cell = cell
         self.supports_masking = True
 
-    def dense(self, name: str, inputs: Any, outputs: int = 1) -> keras.layers.Dense:
+    def dense(self, name: str, inputs: Any, outputs: int = 1, initializer: str = "glorot_uniform") -> keras.Layer:
         """A built linear layer."""
-        layer = keras.layers.Dense(outputs, dtype=self.dtype_policy, name=name)
+        layer = keras.layers.Dense(outputs, kernel_initializer=initializer, dtype=self.dtype_policy, name=name)
         layer.build((None, None, inputs))
         return layer
 

@@ -23,10 +23,7 @@ class WholeSpanScorer(Scorer):
 
     def build(self, encoded_shape: Shape) -> None:
         self.shared = self.dense("shared", encoded_shape[-1], 3)
-        self.by_length = keras.layers.Dense(
-            3 * self.units, kernel_initializer="zeros", dtype=self.dtype_policy, name="by_length"
-        )
-        self.by_length.build(encoded_shape)
+        self.by_length = self.dense("by_length", encoded_shape[-1], 3 * self.units, initializer="zeros")
 
     def call(self, encoded: Tensor, mask: Tensor | None = None, training: bool | None = None) -> Tensor:
         scores = ops.repeat(self.shared(encoded), self.units, axis=-1) + self.by_length(encoded)  # [B, T, 3L]
