@@ -23,8 +23,11 @@ class Ensemble:
 VECTORS = {
     "pte.50d.txt": "train_pte.py --train_path={data}/train-v1.1.json --size=50",
     "pieces.200d.txt": "piece_vectors.py --glove_path={data}/glove.6B.50d.txt",
+    "pieces.400d.txt": "piece_vectors.py --glove_path={data}/glove.6B.50d.txt --size=350",
 }
 PIECES = "--glove_path={data}/pieces.200d.txt --embedding_size=200"
+WIDE = "--glove_path={data}/pieces.400d.txt --embedding_size=400"
+TWO_HOP = f"{WIDE} --encoder=rnet_two_hop"
 MIXED = "--decoder=linear_mixed --decoder_size=100"  # the paper gives a size, 300, for its linear decoder alone
 QUICKER = "--decoder_size=64 --learning_rate=3e-3"  # with the preset's own, an epoch is slower and gains less
 R_NET = (80.8, 72.4)
@@ -41,6 +44,7 @@ PRESETS = {
     "logistic": Run("`logistic`", "logistic", published=(51.0, 40.0)),
     "baseline": Run("`baseline`", "baseline", published=(43.6,)),
     "bidaf": Run("`bidaf`", "bidaf", published=(77.3,)),
+    "bidaf_long": Run("`bidaf`, 400 dimensions, match features", "bidaf_long", f"{WIDE} --num_epochs=5", (77.3,)),
     "rnet_one_epoch": Run("`rnet`, GloVe, no inside head, no teacher", "rnet", "--num_epochs=1 --inside_weight=0"),
     "rnet_untaught": Run(
         "`rnet`, widened vectors, no teacher", "rnet_long", f"{PIECES} --num_epochs=7 --dropout=0.2", R_NET
@@ -50,6 +54,9 @@ PRESETS = {
         "rnet_long",
         f"{PIECES} --num_epochs=12 --dropout=0.15 --teacher=experiments/minilm --teacher_weight=0.75",
         R_NET,
+    ),
+    "two_hop_untaught": Run(
+        "`rnet`, two hops, 400 dimensions, no teacher", "rnet_long", f"{TWO_HOP} --num_epochs=8 --dropout=0.2", R_NET
     ),
 }
 

@@ -19,14 +19,17 @@ class Embedder(keras.layers.Layer):
 
     Args:
         settings: the reader's.
-        projection: the activation of a dense layer to `hidden_size`, or None for no such layer.
+        projection: the activation of a dense layer, or None for no such layer.
+        size: that layer's size.
         dropout: the fraction of units dropped in training, before that layer.
 
     Shapes:
         ids [W], characters [W, L] -> [W, width]
     """
 
-    def __init__(self, settings: WordSettings, projection: str | None, dropout: float, **kwargs: Any) -> None:
+    def __init__(
+        self, settings: WordSettings, projection: str | None, size: int, dropout: float, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.vectors = WordEmbedding(
             settings.vocabulary_size,
@@ -40,9 +43,7 @@ class Embedder(keras.layers.Layer):
         self.projection = self.batch_norm = None
         if projection:
             # An orthogonal start keeps the angles between word vectors, and with them which words are alike.
-            self.projection = keras.layers.Dense(
-                settings.hidden_size, kernel_initializer="orthogonal", name="projection"
-            )
+            self.projection = keras.layers.Dense(size, kernel_initializer="orthogonal", name="projection")
             if settings.batch_norm:
                 self.batch_norm = keras.layers.BatchNormalization(momentum=BATCH_NORM_MOMENTUM, name="batch_norm")
         self.activation = keras.activations.get(projection)
@@ -59,7 +60,7 @@ class Embedder(keras.layers.Layer):
             words = ops.concatenate([words, self.char_cnn(characters)], axis=-1)  # [W, E + H]
         words = self.dropout(words)
         if self.projection is not None:
-            words = self.projection(words)  # [W, H]
+            words = self.projection(words)  # [W, size]
         if self.batch_norm is not None:
             words = self.batch_norm(words, mask=ids > 0)
         words = self.activation(words)

@@ -48,7 +48,8 @@ class WordNetwork(keras.Model):
         _refuse_unused(settings, encoder_class)
         self.settings = settings
         word_dropout = settings.dropout if encoder_class.drops_words else 0.0
-        self.embedder = Embedder(settings, encoder_class.projection, word_dropout, name="embedder")
+        word_size = encoder_class.projection_width * settings.hidden_size
+        self.embedder = Embedder(settings, encoder_class.projection, word_size, word_dropout, name="embedder")
         self.match_features = MatchFeatures(name="match_features")
         self.encoder = encoder_class(settings)
         self.self_matching = None
@@ -106,18 +107,24 @@ class WordNetwork(keras.Model):
         passages, question, context_row = batch["context"], batch["question"], batch["context_row"]
         context = ops.take(passages, context_row, axis=0)  # [B, T]
         context_mask, question_mask = ops.greater(context, 0), ops.greater(question, 0)
+        context_forms, question_forms = forms(context), forms(question)  # [B, T, 3], [B, J, 3]
         return Texts(
             context=ops.take(words, context, axis=0),
             context_mask=context_mask,
             question=ops.take(words, question, axis=0),
             question_mask=question_mask,
             matches=self.match_features(
-                forms(context), forms(question), context_mask=context_mask, question_mask=question_mask
+                context_forms, question_forms, context_mask=context_mask, question_mask=question_mask
             ),
             passages=ops.take(words, passages, axis=0),
             passage_mask=ops.greater(passages, 0),
             passage_characters=ops.take(batch["word_chars"], passages, axis=0),
             context_row=context_row,
+            question_matches=self.match_features(
+                question_forms, context_forms, context_mask=question_mask, question_mask=context_mask
+            ),
+            context_forms=context_forms,
+            question_forms=question_forms,
         )
 
     def _logits(self, encoding: dict[str, Tensor], mask: Tensor, training: bool | None = False) -> dict[str, Tensor]:

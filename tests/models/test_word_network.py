@@ -18,7 +18,7 @@ from tests.layers.checks import POLICIES, numpy, randomise, vectors
 WORDS = ["", "-", "The", "the", "river", "rivers", "Glomma", "1990", ".", "Which", "?", "flows"]
 PASSAGES = [[1, 2, 4, 6, 11, 8], [1, 3, 5, 8, 7, 6, 11, 3, 8]]
 QUESTIONS = [[9, 3, 5], [9, 4, 11, 7, 10]]
-MODELS = [*WORD_PRESETS, "convolutional"]
+MODELS = [*WORD_PRESETS, "convolutional", "rnet_two_hop"]
 
 
 @pytest.fixture(autouse=True)
@@ -178,7 +178,7 @@ def test_variational_dropout_drops_the_same_units_everywhere():
 @pytest.mark.slow
 @pytest.mark.parametrize("encoder", sorted(ENCODERS))
 def test_every_option_changes_the_weights_or_is_refused(encoder):
-    refused = {"bidaf": {"learned_attention"}, "convolutional": {"cell"}}
+    refused = {"bidaf": {"learned_attention"}, "convolutional": {"cell"}, "rnet_two_hop": {"learned_attention"}}
     refused["logistic"] = {"cell", "learned_attention", "batch_norm"}
     options = dict.fromkeys(["char_cnn", "match_features", "self_matching", "learned_attention", "batch_norm"], True)
     plain = count(make("own", encoder=encoder))

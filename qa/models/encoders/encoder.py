@@ -25,6 +25,9 @@ class Texts(NamedTuple):
     passage_mask: Tensor  # [P, T]
     passage_characters: Tensor  # [P, T, L]: UTF-8 bytes
     context_row: Tensor  # [B]
+    question_matches: Tensor  # [B, J, 3]: as `matches`, for whether the passage holds each question word
+    context_forms: Tensor  # [B, T, 3]: integers that are equal for words alike as written, in lower case, as a stem
+    question_forms: Tensor  # [B, J, 3]
 
     def per_question(self, passages: Tensor) -> Tensor:
         """[P, ...] -> [B, ...]"""
@@ -49,14 +52,16 @@ class Encoder(keras.layers.Layer):
         options: which of cell, match_features, learned_attention, batch_norm and self_matching the encoder reads.
             The network refuses the first four where they would do nothing, and adds self-matching after an encoder
             that does not place it itself.
-        projection: the activation of a dense layer to `hidden_size` that each word goes through first, or None.
-            `batch_norm` applies to that layer.
+        projection: the activation of a dense layer that each word goes through first, or None. `batch_norm` applies
+            to that layer.
+        projection_width: that layer's size, in multiples of `hidden_size`.
         drops_words: whether dropout also falls on the word vectors.
         dropout: a dropout layer for sequences, as the settings describe it.
     """
 
     options: ClassVar[tuple[str, ...]] = ()
     projection: ClassVar[str | None] = None
+    projection_width: ClassVar[int] = 1
     drops_words: ClassVar[bool] = True
 
     def __init__(self, settings: WordSettings) -> None:

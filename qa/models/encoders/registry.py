@@ -9,7 +9,7 @@ from qa.models.encoders.encoder import Encoder
 EncoderClass = TypeVar("EncoderClass", bound=type[Encoder])
 
 ENCODERS: dict[str, type[Encoder]] = {}
-BUILT_IN = ("attention", "baseline", "bidaf", "coattention", "convolutional", "logistic", "rnet")
+BUILT_IN = ("attention", "baseline", "bidaf", "coattention", "convolutional", "logistic", "rnet", "rnet_two_hop")
 
 
 def register_encoder(name: str) -> Callable[[EncoderClass], EncoderClass]:
