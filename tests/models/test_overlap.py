@@ -5,15 +5,22 @@ import numpy as np
 from qa.models.encoders.overlap import Overlap
 from tests.layers.checks import numpy
 
-WORDS = ["who", "built", "the", "big", "mill", "?", "anna", ".", "made"]
+WORDS = ["who", "built", "the", "big", "mill", "?", "anna", ".", "made", "zork", "blarg"]
 VECTORS = np.eye(len(WORDS), dtype="float32")
+VECTORS[-1] = VECTORS[-2]  # two words that the vocabulary lacks
 VECTORS[WORDS.index("made"), [WORDS.index("built"), WORDS.index("made")]] = 0.8, 0.6
 
 
 def overlap(passage, question):
-    context, asked = (VECTORS[[WORDS.index(word) for word in text.split()]][None] for text in (passage, question))
-    masks = {"context_mask": np.ones(context.shape[:2], bool), "question_mask": np.ones(asked.shape[:2], bool)}
-    return Overlap(SimpleNamespace(context=3 * context, question=asked, **masks))
+    texts = {}
+    for name, text, length in (("context", passage, 3), ("question", question, 1)):
+        ids = np.array([[WORDS.index(word) for word in text.split()]])
+        texts |= {name: length * VECTORS[ids], f"{name}_mask": ids >= 0, f"{name}_forms": np.dstack([ids] * 3)}
+    return Overlap(SimpleNamespace(**texts))
+
+
+def test_unknown_words_are_told_apart():
+    assert numpy(overlap("zork blarg", "who built zork ?").of_words()[0])[0, :, 0].tolist() == [1, 0]
 
 
 def test_a_match_counts_by_rarity_likeness_order_and_place():

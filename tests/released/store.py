@@ -20,6 +20,7 @@ WORD = {"glove_path": "glove.txt", "hidden_size": 4, "decoder_size": 4}
 RUNS = {
     **{model: {"model": model, **WORD} for model in ("logistic", "baseline", "attention", "coattention", "bidaf")},
     "rnet": {"model": "rnet", "optimizer": "muon", "batch_norm": True, **WORD},
+    "two_hop": {"model": "rnet", "encoder": "rnet_two_hop", **WORD},
     "convolutional": {"model": "rnet", "encoder": "convolutional", "decoder": "linear_mixed", **WORD},
     "minilm": {"model": "minilm", "init_from": "start"},
 }

@@ -11,6 +11,7 @@ from qa.layers.sequences import sequence_dropout
 from qa.settings import WordSettings
 
 MATCH_SCALE = 3.0  # three features among hundreds would otherwise take long to be noticed
+AS_WRITTEN, LOWER_CASE, STEM = range(3)  # the last axis of the matches and forms of `Texts`
 
 
 class Texts(NamedTuple):

@@ -4,21 +4,22 @@ from keras import ops
 
 from qa.layers.masking import Tensor
 from qa.layers.sequences import shift, zero_padding
-from qa.models.encoders.encoder import Texts
+from qa.models.encoders.encoder import LOWER_CASE, Texts
 
-SAME_WORD = 0.99  # the cosine from which two vectors count as those of one word
 EARLY_WORDS = 4  # of a question, which mostly say what kind of thing it asks for
 
 
 class Overlap:
-    """Compares each passage word with each question word, by their vectors."""
+    """Compares each passage word with each question word, by their lower-case forms and by their vectors."""
 
     def __init__(self, texts: Texts) -> None:
         self.texts = texts
         context = zero_padding(ops.normalize(texts.context), texts.context_mask)
         question = zero_padding(ops.normalize(texts.question), texts.question_mask)
         self.cosines = ops.matmul(context, ops.swapaxes(question, 1, 2))  # [B, T, J]
-        self.same = ops.cast(self.cosines > SAME_WORD, self.cosines.dtype)  # [B, T, J]
+        same = ops.equal(texts.context_forms[:, :, None, LOWER_CASE], texts.question_forms[:, None, :, LOWER_CASE])
+        real = texts.context_mask[:, :, None] & texts.question_mask[:, None]
+        self.same = ops.cast(same & real, self.cosines.dtype)  # [B, T, J]
         self.occurrences = ops.maximum(ops.sum(self.same, axis=1, keepdims=True), 1)  # [B, 1, J], in the passage
 
     def of_words(self) -> list[Tensor]:

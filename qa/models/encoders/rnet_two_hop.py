@@ -5,7 +5,7 @@ from keras import ops
 
 from qa.layers import AttentionPooling
 from qa.layers.masking import Tensor, masked_softmax
-from qa.models.encoders.encoder import MATCH_SCALE, Encoder, Texts
+from qa.models.encoders.encoder import LOWER_CASE, MATCH_SCALE, STEM, Encoder, Texts
 from qa.models.encoders.registry import register_encoder
 from qa.settings import WordSettings
 
@@ -91,16 +91,13 @@ class TwoHopEncoder(Encoder):
         if not self.settings.match_features:
             return [], []
 
-        def features(matches: Tensor, lower_case: Tensor) -> list[Tensor]:
-            same = ops.equal(lower_case[:, :, None], texts.context_forms[:, None, :, 1])  # [B, T or J, T]
+        def features(matches: Tensor, forms: Tensor) -> list[Tensor]:
+            same = ops.equal(forms[:, :, None, LOWER_CASE], texts.context_forms[:, None, :, LOWER_CASE])  # [B, N, T]
             occurrences = ops.sum(ops.cast(same & texts.context_mask[:, None], "float32"), axis=2, keepdims=True)
-            rarity = ops.cast(1 / ops.maximum(occurrences, 1), self.compute_dtype)  # [B, T or J, 1]
-            return [MATCH_SCALE * _join(matches, rarity, matches[..., 2:] * rarity)]
+            rarity = ops.cast(1 / ops.maximum(occurrences, 1), self.compute_dtype)  # [B, N, 1]
+            return [MATCH_SCALE * _join(matches, rarity, matches[:, :, STEM, None] * rarity)]  # [B, N, 5]
 
-        return (
-            features(texts.matches, texts.context_forms[..., 1]),
-            features(texts.question_matches, texts.question_forms[..., 1]),
-        )
+        return features(texts.matches, texts.context_forms), features(texts.question_matches, texts.question_forms)
 
 
 def _weights(queries: Tensor, keys: Tensor, key_mask: Tensor) -> Tensor:
