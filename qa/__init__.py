@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from qa.reading.reader import Reader
     from qa.training.loop import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "Documents",

@@ -45,7 +45,13 @@ def whole_span_reader(word_settings, tmp_path):
     return qa.Reader.load(qa.train(tmp_path / "run", max_steps=8, **word_settings | {"decoder": "whole_span"}))
 
 
-SLOW_READERS = ("whole_span_reader", "transformer_reader", "roberta_reader")
+@pytest.fixture
+def two_hop_reader(word_settings, tmp_path):
+    changes = {"model": "rnet", "encoder": "rnet_two_hop", "decoder": "pointer", "decoder_size": 4}
+    return qa.Reader.load(qa.train(tmp_path / "run", max_steps=4, **word_settings | changes))
+
+
+SLOW_READERS = ("whole_span_reader", "two_hop_reader", "transformer_reader", "roberta_reader")
 
 
 @pytest.mark.parametrize(

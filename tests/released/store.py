@@ -13,7 +13,8 @@ import zipfile
 from pathlib import Path
 
 import qa
-from tests.materials import DATA, PAIRS, write_checkpoint, write_glove
+from experiments.prune import prune
+from tests.materials import DATA, PAIRS, TRAIN, write_checkpoint, write_glove
 
 STEPS = 4
 WORD = {"glove_path": "glove.txt", "hidden_size": 4, "decoder_size": 4}
@@ -23,6 +24,7 @@ RUNS = {
     "two_hop": {"model": "rnet", "encoder": "rnet_two_hop", **WORD},
     "convolutional": {"model": "rnet", "encoder": "convolutional", "decoder": "linear_mixed", **WORD},
     "minilm": {"model": "minilm", "init_from": "start"},
+    "pruned": {"init_from": "smaller"},
 }
 
 
@@ -30,6 +32,8 @@ def store(archive):
     paths = {flag: shutil.copy(path, Path(path).name) for flag, path in DATA.items()}
     write_glove(Path("glove.txt"))
     write_checkpoint(Path("start"), "bert", head=False, layers=3)
+    write_checkpoint(Path("larger"), "bert")
+    prune("larger", TRAIN[:48], {0.3: Path("smaller")})
     for name, settings in RUNS.items():
         reader = qa.Reader.load(qa.train(name, max_steps=STEPS, batch_size=8, **paths, **settings), precision="float32")
         best = [dataclasses.asdict(answers[0]) for answers in reader.answer_all(PAIRS[:4])]
