@@ -58,6 +58,12 @@ PRESETS = {
     "two_hop_untaught": Run(
         "`rnet`, two hops, 400 dimensions, no teacher", "rnet_long", f"{TWO_HOP} --num_epochs=8 --dropout=0.2", R_NET
     ),
+    "two_hop_taught": Run(
+        "`rnet`, two hops, 400 dimensions, taught by the bundled reader",
+        "rnet_long",
+        f"{TWO_HOP} --num_epochs=5 --dropout=0.1 --seed=1 --teacher=bundled --teacher_weight=0.75",
+        R_NET,
+    ),
 }
 
 ENSEMBLES = {
