@@ -68,7 +68,11 @@ PRESETS = {
 
 ENSEMBLES = {
     "bundled": Ensemble("the bundled reader alone", ("bundled",)),
-    "ensemble_of_word_readers": Ensemble("both `rnet` runs", ("rnet_taught", "rnet_untaught"), (84.0, 76.9)),
+    "ensemble_of_word_readers": Ensemble(
+        "both two-hop readers, one of them taught, and the longer `bidaf`",
+        ("two_hop_taught", "two_hop_untaught", "bidaf_long"),
+        (84.0, 76.9),
+    ),
 }
 
 ABLATION = {

@@ -12,7 +12,7 @@ from qa.settings import WordSettings
 
 @register_encoder("rnet_two_hop")
 class TwoHopEncoder(Encoder):
-    """More accurate than `rnet` for the same training time, but it reads a passage again for each question.
+    """Attends to the question twice. Unlike `rnet`, it reads a passage again for each question.
 
     Both texts know of each other before the first BiRNN, as in DrQA (arXiv:1704.00051). Attention compares a word's
     states from several layers at once, as in FusionNet (arXiv:1711.07341). After the second BiRNN, the question reads
