@@ -45,7 +45,7 @@ def word_pieces(lowercase):
     """Every character, each repeated word, and the other words in parts. A trained vocabulary would break its ties at
     random, and so differ from run to run."""
     blank = tokenizers.BertWordPieceTokenizer(lowercase=lowercase)
-    split = (blank.pre_tokenizer.pre_tokenize_str(blank.normalize(text)) for text in TEXTS)
+    split = (blank.pre_tokenizer.pre_tokenize_str(blank.normalizer.normalize_str(text)) for text in TEXTS)
     counts = Counter(word for words in split for word, _ in words)
     pieces = {mark + character for word in counts for character in word for mark in ("", "##")}
     for word, count in counts.items():
