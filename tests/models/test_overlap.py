@@ -1,7 +1,6 @@
-from types import SimpleNamespace
-
 import numpy as np
 
+from qa.models.encoders import Texts
 from qa.models.encoders.overlap import Overlap
 from tests.layers.checks import numpy
 
@@ -12,11 +11,11 @@ VECTORS[WORDS.index("made"), [WORDS.index("built"), WORDS.index("made")]] = 0.8,
 
 
 def overlap(passage, question):
-    texts = {}
+    texts = dict.fromkeys(Texts._fields)
     for name, text, length in (("context", passage, 3), ("question", question, 1)):
         ids = np.array([[WORDS.index(word) for word in text.split()]])
         texts |= {name: length * VECTORS[ids], f"{name}_mask": ids >= 0, f"{name}_forms": np.dstack([ids] * 3)}
-    return Overlap(SimpleNamespace(**texts))
+    return Overlap(Texts(**texts))
 
 
 def test_unknown_words_are_told_apart():

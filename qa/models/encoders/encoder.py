@@ -34,6 +34,11 @@ class Texts(NamedTuple):
         """[P, ...] -> [B, ...]"""
         return ops.take(passages, self.context_row, axis=0)
 
+    def same_words(self, forms: Tensor) -> Tensor:
+        """Which passage words equal which of `forms` [B, N, 3] in lower case, [B, T, N]. Passage padding never does."""
+        same = ops.equal(self.context_forms[:, :, None, LOWER_CASE], forms[:, None, :, LOWER_CASE])
+        return same & self.context_mask[:, :, None]
+
     @property
     def masks(self) -> dict[str, Tensor]:
         """The keyword arguments of an attention layer."""

@@ -7,7 +7,7 @@ from qa.layers import WindowCounts, WordShapes
 from qa.layers.masking import Tensor
 from qa.layers.sequences import shift, zero_padding
 from qa.layers.word_shapes import SHAPES
-from qa.models.encoders.encoder import Encoder, Texts
+from qa.models.encoders.encoder import STEM, Encoder, Texts
 from qa.models.encoders.overlap import Overlap
 from qa.models.encoders.registry import register_encoder
 from qa.settings import WordSettings
@@ -52,7 +52,7 @@ class LogisticEncoder(Encoder):
         def having(shape: str) -> Tensor:
             return shapes[..., SHAPES.index(shape)][..., None]  # [B, T, 1]
 
-        stems = texts.matches[..., 2:]  # [B, T, 1]
+        stems = texts.matches[:, :, STEM, None]  # [B, T, 1]
         telling = [stems * (1 - having("short")), stems * having("capitalised"), stems * shift(stems, 1)]
         sentence = ops.cumsum(ops.cast(shift(having("ends_sentence"), -1), "int32"), axis=1)  # [B, T, 1]
         together = ops.cast(ops.equal(sentence, ops.swapaxes(sentence, 1, 2)), stems.dtype)  # [B, T, T]

@@ -4,7 +4,7 @@ from keras import ops
 
 from qa.layers.masking import Tensor
 from qa.layers.sequences import shift, zero_padding
-from qa.models.encoders.encoder import LOWER_CASE, Texts
+from qa.models.encoders.encoder import Texts
 
 EARLY_WORDS = 4  # of a question, which mostly say what kind of thing it asks for
 
@@ -17,9 +17,8 @@ class Overlap:
         context = zero_padding(ops.normalize(texts.context), texts.context_mask)
         question = zero_padding(ops.normalize(texts.question), texts.question_mask)
         self.cosines = ops.matmul(context, ops.swapaxes(question, 1, 2))  # [B, T, J]
-        same = ops.equal(texts.context_forms[:, :, None, LOWER_CASE], texts.question_forms[:, None, :, LOWER_CASE])
-        real = texts.context_mask[:, :, None] & texts.question_mask[:, None]
-        self.same = ops.cast(same & real, self.cosines.dtype)  # [B, T, J]
+        same = texts.same_words(texts.question_forms) & texts.question_mask[:, None]
+        self.same = ops.cast(same, self.cosines.dtype)  # [B, T, J]
         self.occurrences = ops.maximum(ops.sum(self.same, axis=1, keepdims=True), 1)  # [B, 1, J], in the passage
 
     def of_words(self) -> list[Tensor]:

@@ -5,7 +5,7 @@ from keras import ops
 
 from qa.layers import AttentionPooling
 from qa.layers.masking import Tensor, masked_softmax
-from qa.models.encoders.encoder import LOWER_CASE, MATCH_SCALE, STEM, Encoder, Texts
+from qa.models.encoders.encoder import MATCH_SCALE, STEM, Encoder, Texts
 from qa.models.encoders.registry import register_encoder
 from qa.settings import WordSettings
 
@@ -92,8 +92,7 @@ class TwoHopEncoder(Encoder):
             return [], []
 
         def features(matches: Tensor, forms: Tensor) -> list[Tensor]:
-            same = ops.equal(forms[:, :, None, LOWER_CASE], texts.context_forms[:, None, :, LOWER_CASE])  # [B, N, T]
-            occurrences = ops.sum(ops.cast(same & texts.context_mask[:, None], "float32"), axis=2, keepdims=True)
+            occurrences = ops.sum(ops.cast(texts.same_words(forms), "float32"), axis=1)[:, :, None]  # [B, N, 1]
             rarity = ops.cast(1 / ops.maximum(occurrences, 1), self.compute_dtype)  # [B, N, 1]
             return [MATCH_SCALE * _join(matches, rarity, matches[:, :, STEM, None] * rarity)]  # [B, N, 5]
 
