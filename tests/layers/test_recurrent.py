@@ -78,6 +78,7 @@ def run_script(script, **environment):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **environment}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    return result.stderr
 
 
 @pytest.mark.parametrize("cell", CELLS)
@@ -204,6 +205,17 @@ def test_portable_graph_has_only_standard_ops_and_survives_export(cell, tmp_path
     sequences, mask = make_batch([7, 0, 3], 7)
     loaded = tf.saved_model.load(tmp_path)
     assert_all_close([loaded.run(sequences, mask)], [layer(sequences, mask=mask)])
+
+
+def test_portable_lstm_logs_nothing_for_odd_sizes():
+    script = """
+import tensorflow as tf
+from qa.layers.recurrent import Recurrent, portable
+with portable():
+    for width, units in [(3, 4), (4, 3), (4, 4)]:
+        assert Recurrent(units)(tf.ones((3, 2, width))).shape == (3, 2, units)
+"""
+    assert "BlockLSTM" not in run_script(script, TF_CPP_MIN_LOG_LEVEL="0")
 
 
 def test_portable_leaves_other_threads_on_the_fast_path():

@@ -9,7 +9,11 @@ def run(cell: str, sequences: tf.Tensor, weights: Weights) -> tf.Tensor:
     """Maps float32 [B, T, D] to [B, T, U], from the first step to the last and with no mask."""
     if cell != "lstm":
         return run_in_a_loop(cell, sequences, weights)
-    return _swap(_block_lstm(_swap(sequences), _first_state(sequences, weights), weights))
+    rows = tf.shape(sequences)[0]
+    if weights.kernel.shape[0] % 2 or weights.recurrent_kernel.shape[0] % 2:
+        # With an odd size and an odd number of rows, BlockLSTM is slower and logs a warning at every call.
+        sequences = tf.pad(sequences, [[0, rows % 2], [0, 0], [0, 0]])
+    return _swap(_block_lstm(_swap(sequences), _first_state(sequences, weights), weights))[:rows]
 
 
 def run_in_a_loop(cell: str, sequences: tf.Tensor, weights: Weights) -> tf.Tensor:
