@@ -50,11 +50,7 @@ class Lab:
         scores = self.train_until_published(name, run) if run.stops_there else self.score_after_training(name, run)
         if name in PAPER:  # under argmax, the empty answers are the inversions
             scores |= {decoding: self.score(where, f"--decoding={decoding}") for decoding in ("argmax", "repair")}
-        spent = budget(self.runs / name)
-        if run.continues:
-            before = recorded()[run.continues]
-            spent |= {key: spent[key] + before[key] for key in ("epochs", "training_minutes")}
-        return scores | spent
+        return scores | budget(self.runs / name)
 
     def speeds(self) -> dict[str, Any]:
         """A reader whose run folder is gone keeps its recorded rate, since training it again would take hours."""
@@ -97,8 +93,6 @@ class Lab:
                 script, *flags = self.flags(command)
                 python(HERE / script, *flags, f"--out_path={self.data / file}")
         flags = [f"--flagfile={HERE / run.flag_file}.flags", *self.flags(run.changes), *more]
-        if run.continues:
-            flags.append(f"--init_from={self.reader(run.continues)}")
         self.spanqa("--mode=train", f"--train_dir={self.runs / name}", *flags)
 
     def score(self, *flags: str) -> dict[str, Any]:
@@ -121,7 +115,7 @@ def python(script: Path, *flags: str) -> str:
 
 def budget(folder: Path) -> dict[str, Any]:
     """How long a run trained, on what, and how it validated on the way."""
-    rows = [row for row in read_metrics(folder / METRICS) if row["step"]]  # step 0 validates a starting reader
+    rows = read_metrics(folder / METRICS)
     return {
         "epochs": rows[-1]["epoch"],
         "training_minutes": rows[-1]["training_seconds"] / 60,

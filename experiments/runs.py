@@ -10,7 +10,6 @@ class Run:
     changes: str = ""  # flags that override the file's
     published: tuple[float, ...] = ()  # the F1, and perhaps the EM, of the model that it rebuilds
     stops_there: bool = False  # train half an epoch at a time, until the published F1 is reached
-    continues: str = ""  # the name of the run whose reader it starts from
 
 
 @dataclass(frozen=True)
@@ -64,27 +63,6 @@ PRESETS = {
         "rnet_long",
         f"{TWO_HOP} --num_epochs=5 --dropout=0.1 --seed=1 --teacher=bundled --teacher_weight=0.75",
         R_NET,
-    ),
-    "two_hop_longer": Run(
-        "that taught two-hop reader, taught for longer",
-        "word_lessons",
-        "--num_epochs=10 --dropout=0.1 --seed=2",
-        R_NET,
-        continues="two_hop_taught",
-    ),
-    "two_hop_taught_later": Run(
-        "the two-hop reader without a teacher, then taught",
-        "word_lessons",
-        "--num_epochs=6 --dropout=0.1 --seed=4",
-        R_NET,
-        continues="two_hop_untaught",
-    ),
-    "bidaf_taught": Run(
-        "`bidaf` with match features, then taught",
-        "word_lessons",
-        "--num_epochs=4 --dropout=0.1 --seed=3",
-        (77.3,),
-        continues="bidaf_long",
     ),
 }
 

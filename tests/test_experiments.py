@@ -32,7 +32,7 @@ def test_only_an_effect_beyond_the_seeds_gap_is_bold():
 )
 def test_each_run_has_flags_that_exist(run):
     flags = parse([f"--flagfile={run_all.HERE / run.flag_file}.flags", *run.changes.split()])
-    assert flags.model or run.continues in runs.RUNS
+    assert flags.model
 
 
 def test_widened_vectors_keep_their_own_and_add_the_mean_of_their_pieces(checkpoints):
@@ -46,27 +46,19 @@ def test_widened_vectors_keep_their_own_and_add_the_mean_of_their_pieces(checkpo
 
 
 @pytest.mark.slow
-def test_an_ensemble_trains_the_runs_it_needs_and_each_is_recorded_once(glove, tmp_path, monkeypatch):
+def test_an_ensemble_trains_its_member_and_both_are_recorded_once(glove, tmp_path, monkeypatch):
     for split in ("train", "dev"):
         shutil.copy(SAMPLE / f"{split}.json", tmp_path / f"{split}-v1.1.json")
     shutil.copy(glove, tmp_path / "glove.6B.8d.txt")
-    (tmp_path / "more.flags").write_text("--max_steps=1\n")
-    declared = {
-        "logistic": runs.Run("tiny", "logistic", "--embedding_size=8 --max_steps=2"),
-        "longer": runs.Run("longer", str(tmp_path / "more"), continues="logistic"),
-        "bundled": runs.Ensemble("one", ("longer",)),
-    }
-    monkeypatch.setattr(run_all, "RUNS", declared)
+    member = runs.Run("tiny", "logistic", "--embedding_size=8 --max_steps=2")
+    monkeypatch.setattr(run_all, "RUNS", {"logistic": member, "bundled": runs.Ensemble("one", ("logistic",))})
     monkeypatch.setattr(run_all, "RESULTS", tmp_path / "results.json")
     monkeypatch.setattr(run_all, "PAGE", tmp_path / "page.md")
     run_all.PAGE.write_text("<!-- presets -->\n<!-- /presets -->\n")
     monkeypatch.setattr("sys.argv", ["run_all.py", f"--data_dir={tmp_path}", f"--runs_dir={tmp_path}", "bundled"])
     run_all.main()
     results = json.loads(run_all.RESULTS.read_text())
-    assert results["logistic"]["total"] == len(DEV) and results["bundled"]["f1"] == results["longer"]["f1"]
-    assert json.loads((tmp_path / "longer" / "flags.json").read_text())["init_from"] == str(tmp_path / "logistic")
-    own_epochs = run_all.budget(tmp_path / "longer")["epochs"]
-    assert results["longer"]["epochs"] == pytest.approx(results["logistic"]["epochs"] + own_epochs)
+    assert results["logistic"]["total"] == len(DEV) and results["bundled"]["f1"] == results["logistic"]["f1"]
     assert f"| `logistic` | {results['logistic']['f1']:.2f} |" in run_all.PAGE.read_text()
     monkeypatch.delattr(run_all, "python")  # a second command starts nothing
     run_all.main()
