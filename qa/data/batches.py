@@ -102,6 +102,14 @@ class TrainingBatches:
         share, pair = self.settings.teacher_weight, windows["pair"]
         taught = (pair < len(side)) & ((windows["role"] == ANSWER) | ~self._is_answerable[pair])
         pair, label = pair[taught], target[taught]
-        soft = np.einsum("rws,rs->rw", token[taught, :, None] == side[pair][:, None], teacher.probability[pair])
+        probability = _softened(teacher.probability[pair], self.settings.teacher_temperature)  # (rows, spans)
+        soft = np.einsum("rws,rs->rw", token[taught, :, None] == side[pair][:, None], probability)
         soft[:, 0] = np.where(np.isnan(teacher.no_answer[pair]), label[:, 0], teacher.no_answer[pair])
         target[taught] = (1 - share) * label + share * soft
+
+
+def _softened(probability: Array, temperature: float) -> Array:
+    """Each row as if its logits were divided by `temperature`, with the sum that it had."""
+    powers = probability ** (1 / temperature)
+    total, total_of_powers = probability.sum(axis=1, keepdims=True), powers.sum(axis=1, keepdims=True)
+    return powers * (total / np.where(total_of_powers > 0, total_of_powers, 1))

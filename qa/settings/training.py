@@ -23,6 +23,7 @@ class TrainingSettings(Settings):
     init_from: str = setting("", "A reader or a transformer checkpoint to start from.", fixed=True)
     teacher: str = setting("", "A reader whose span probabilities are learned beside the labels.", fixed=True)
     teacher_weight: float = setting(0.5, "The teacher's share of each target.", most=1)
+    teacher_temperature: float = setting(1.0, "Above 1, the teacher's less likely spans count for more.", least=1)
     cache_dir: str = setting("", "Where prepared features are kept; by default, the user's cache folder.")
 
     seed: int = setting(0, "Seeds the weights, the data order and dropout.", most=2**31 - 1, fixed=True)

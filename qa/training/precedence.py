@@ -95,6 +95,7 @@ def _refuse_unused(given: Values, resolved: Resolved) -> None:
             "--glove_path=none trains all word vectors",
         ),
         ("teacher_weight", not training.teacher, "there is no --teacher"),
+        ("teacher_temperature", not training.teacher, "there is no --teacher"),
         ("decay_rate", training.schedule == "linear", "the schedule is linear"),
         ("decay_steps", training.schedule == "linear", "the schedule is linear"),
     ):

@@ -110,6 +110,7 @@ def test_the_report_is_self_contained_and_keeps_passages_as_text(cli, word_run, 
         ({"train_dir": "run", "model": "transformer"}, "--init_from"),
         ({"train_dir": "run", "strategy": "mirror"}, "--strategy must be"),
         ({"train_dir": "run", "teacher_weight": 1}, "no --teacher"),
+        ({"train_dir": "run", "teacher_temperature": 2}, "no --teacher"),
         ({"train_dir": "run", "keep_tokens": 2}, "transformer readers only"),
     ],
 )

@@ -9,7 +9,7 @@ import qa
 from qa.core.arrays import IMPOSSIBLE
 from qa.core.errors import InputError
 from qa.data import Example, Label
-from qa.data.batches import TrainingBatches
+from qa.data.batches import TeacherSpans, TrainingBatches
 from qa.data.labels import training_features
 from qa.decoding.scoring import Candidates, Scoring, Span
 from qa.settings import SearchSettings, TrainingSettings, WordSettings
@@ -208,6 +208,18 @@ def test_a_teachers_no_answer_probability_is_passed_on_where_a_file_has_unanswer
     target = TrainingBatches(features, training, spans).batch(np.arange(5))["end_target"]
     assert target[:, 0] == pytest.approx([0, 0, 0.25 * doubts[0], 0.75 + 0.25 * doubts[1], 0], rel=1e-4)
     assert target[:, 1:].sum(axis=1) == pytest.approx([1, 1, 1, 0.25, 1]) and target[4].max() == 1
+
+
+@pytest.mark.parametrize(("temperature", "expected"), [(1, [0.9, 0.1]), (2, [0.75, 0.25])])
+def test_a_temperature_evens_out_a_teachers_spans_and_leaves_its_doubt(temperature, expected, word_reader, tmp_path):
+    training = TrainingSettings(teacher_weight=1, teacher_temperature=temperature)
+    features = training_features(TRAIN[:3], word_reader.tokenizer, SearchSettings(), training, tmp_path)
+    tokens = features.windows["first"][:, None] + np.arange(2)
+    kept = np.array([[1], [0.5], [0]], np.float32)  # spans that cover none of the student's tokens have been dropped
+    spans = TeacherSpans(tokens, tokens, kept * np.float32([0.9, 0.1]), np.full(3, 0.2, np.float32))
+    target = TrainingBatches(features, training, spans).batch(np.arange(3))["start_target"]
+    np.testing.assert_allclose(target[:, 1:3], kept * expected, rtol=1e-6)
+    np.testing.assert_allclose(target[:, 0], 0.2)
 
 
 def test_a_run_with_a_teacher_learns_other_weights(word_settings, transformer_run, tmp_path):
