@@ -87,7 +87,7 @@ class Lab:
 
     def train(self, name: str, run: Run, *more: str) -> None:
         for file, command in VECTORS.items():
-            if file in run.changes and not (self.data / file).exists():
+            if f"/{file}" in run.changes and not (self.data / file).exists():
                 squad_path(self.data, "train", "1.1")
                 glove_path(self.data, 50)
                 script, *flags = self.flags(command)

@@ -19,15 +19,20 @@ class Ensemble:
     published: tuple[float, ...] = ()
 
 
+WIDEN = "piece_vectors.py --glove_path={data}/glove.6B.50d.txt"
+
 # Word vectors that a run may name, and the script that makes each.
 VECTORS = {
     "pte.50d.txt": "train_pte.py --train_path={data}/train-v1.1.json --size=50",
-    "pieces.200d.txt": "piece_vectors.py --glove_path={data}/glove.6B.50d.txt",
-    "pieces.400d.txt": "piece_vectors.py --glove_path={data}/glove.6B.50d.txt --size=350",
+    "pieces.200d.txt": WIDEN,
+    "pieces.400d.txt": f"{WIDEN} --size=350",
+    "large_pieces.400d.txt": f"{WIDEN} --size=350 --checkpoint=hf://google-bert/bert-large-uncased",
 }
 PIECES = "--glove_path={data}/pieces.200d.txt --embedding_size=200"
 WIDE = "--glove_path={data}/pieces.400d.txt --embedding_size=400"
 TWO_HOP = f"{WIDE} --encoder=rnet_two_hop"
+TWO_HOP_LARGE = "--glove_path={data}/large_pieces.400d.txt --embedding_size=400 --encoder=rnet_two_hop"
+SOFTLY_TAUGHT = "--num_epochs=11 --dropout=0.1 --teacher=bundled --teacher_weight=0.75 --teacher_temperature=2"
 MIXED = "--decoder=linear_mixed --decoder_size=100"  # the paper gives a size, 300, for its linear decoder alone
 QUICKER = "--decoder_size=64 --learning_rate=3e-3"  # with the preset's own, an epoch is slower and gains less
 R_NET = (80.8, 72.4)
@@ -62,6 +67,18 @@ PRESETS = {
         "`rnet`, two hops, 400 dimensions, taught by the bundled reader",
         "rnet_long",
         f"{TWO_HOP} --num_epochs=5 --dropout=0.1 --seed=1 --teacher=bundled --teacher_weight=0.75",
+        R_NET,
+    ),
+    "two_hop_soft": Run(
+        "the same for longer, with the teacher at temperature 2",
+        "rnet_long",
+        f"{TWO_HOP} {SOFTLY_TAUGHT} --seed=2",
+        R_NET,
+    ),
+    "two_hop_soft_large": Run(
+        "that again, with vectors from BERT-large",
+        "rnet_long",
+        f"{TWO_HOP_LARGE} {SOFTLY_TAUGHT} --seed=3",
         R_NET,
     ),
 }
