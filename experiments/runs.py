@@ -32,7 +32,7 @@ PIECES = "--glove_path={data}/pieces.200d.txt --embedding_size=200"
 WIDE = "--glove_path={data}/pieces.400d.txt --embedding_size=400"
 TWO_HOP = f"{WIDE} --encoder=rnet_two_hop"
 TWO_HOP_LARGE = "--glove_path={data}/large_pieces.400d.txt --embedding_size=400 --encoder=rnet_two_hop"
-SOFTLY_TAUGHT = "--num_epochs=10 --dropout=0.1 --teacher=bundled --teacher_weight=0.75 --teacher_temperature=2"
+SOFTLY_TAUGHT = "--num_epochs=6 --dropout=0.1 --teacher=bundled --teacher_weight=0.75 --teacher_temperature=2"
 MIXED = "--decoder=linear_mixed --decoder_size=100"  # the paper gives a size, 300, for its linear decoder alone
 QUICKER = "--decoder_size=64 --learning_rate=3e-3"  # with the preset's own, an epoch is slower and gains less
 R_NET = (80.8, 72.4)
@@ -70,7 +70,7 @@ PRESETS = {
         R_NET,
     ),
     "two_hop_soft": Run(
-        "the same for longer, with the teacher at temperature 2",
+        "the same, with the teacher at temperature 2",
         "rnet_long",
         f"{TWO_HOP} {SOFTLY_TAUGHT} --seed=2",
         R_NET,
