@@ -90,6 +90,9 @@ ENSEMBLES = {
         ("two_hop_taught", "two_hop_untaught", "bidaf_long"),
         (84.0, 76.9),
     ),
+    "ensemble_of_taught_readers": Ensemble(
+        "the two readers taught at temperature 2", ("two_hop_soft", "two_hop_soft_large"), (84.0, 76.9)
+    ),
 }
 
 ABLATION = {
