@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shlex
 import tomllib
 
@@ -169,6 +170,5 @@ def test_tensorflow_keeps_quiet(word_run, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     flags = as_flags({"mode": "predict", "ckpt_load_dir": word_run, "question": "Where?", "context": "Oslo"})
     output, errors = finish(start_python(ROOT / "main.py", *flags))
-    lines = [line for line in errors.splitlines() if line.strip()]
-    assert output.startswith("Oslo")
-    assert [line for line in lines if not line.startswith("Reading:")] == []  # a busy machine shows our progress bar
+    without_bar = re.sub(r"Reading: [^\]\n]*\]", "", errors)  # a busy machine shows our own progress bar
+    assert output.startswith("Oslo") and without_bar.strip() == ""
